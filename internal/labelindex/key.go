@@ -1,0 +1,82 @@
+package labelindex
+
+import (
+	"iter"
+	"math/bits"
+
+	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/cow"
+)
+
+// unused stands for any key that no object has. It is never written.
+var unused keyEntry
+
+// A Key is a label key, seen as a partition of the objects by value. It comes
+// from Objects.Key, and is valid for concurrent reads until the next write.
+type Key struct {
+	index *Objects
+	entry *keyEntry
+	id    int32
+}
+
+// Key looks up a label key, which need not be in use.
+func (x *Objects) Key(name string) Key {
+	if id := x.keys.Find(name); id >= 0 {
+		return Key{x, x.keys.At(id), int32(id)}
+	}
+	return Key{x, &unused, -1}
+}
+
+// Keys yields the keys in use.
+func (x *Objects) Keys() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for id := range x.keys.Used().All() {
+			if !yield(x.keys.Key(id)) {
+				return
+			}
+		}
+	}
+}
+
+// With returns the objects that have a label. The caller must not change them.
+func (x *Objects) With(key, value string) *cow.Set {
+	if label := x.labels.Get(pair{key, value}); label != nil {
+		return &label.objects
+	}
+	return &unused.objects
+}
+
+// Objects returns the objects that have the key. The caller must not change them.
+func (k Key) Objects() *cow.Set { return &k.entry.objects }
+
+// Unique reports whether no two objects share a value.
+func (k Key) Unique() bool { return k.entry.labels.Len() == k.entry.objects.Len() }
+
+// Values yields each value with the objects that have it.
+func (k Key) Values() iter.Seq2[string, *cow.Set] {
+	return func(yield func(string, *cow.Set) bool) {
+		for label := range k.entry.labels.All() {
+			if !yield(k.index.labels.Key(label).value, &k.index.labels.At(label).objects) {
+				return
+			}
+		}
+	}
+}
+
+// Groups yields the objects of each value that a member of pending has. It
+// uses pending up.
+func (k Key) Groups(pending bitset.Set) iter.Seq[*cow.Set] {
+	return func(yield func(*cow.Set) bool) {
+		k.Objects().Narrow(pending)
+		for w := range pending {
+			for pending[w] != 0 {
+				id := w<<6 | bits.TrailingZeros64(pending[w])
+				group := &k.index.labels.At(findKey(*k.index.rows.At(id), k.id)).objects
+				group.RemoveFrom(pending)
+				if !yield(group) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package match
+
+import (
+	"hash/maphash"
+	"slices"
+)
+
+var seed = maphash.MakeSeed()
+
+func hashKey(key string) uint32 { return uint32(maphash.String(seed, key)) }
+
+// A Label is a key and its value. It is plain data.
+type Label struct {
+	Key, Value string
+
+	// The list of labels is its own hash table. Links count from 1.
+	hash, bucket, next uint32
+}
+
+// Labels is a set of labels whose keys are hashed ahead of matching. The zero
+// value is empty. It is safe for concurrent reads.
+type Labels struct {
+	list []Label
+}
+
+// NewLabels prepares a copy of m.
+func NewLabels(m map[string]string) Labels {
+	return Labels{make([]Label, 0, len(m))}.Refill(m)
+}
+
+// Refill is NewLabels in the memory of l, which is no longer valid afterwards.
+func (l Labels) Refill(m map[string]string) Labels {
+	list := slices.Grow(l.list[:0], len(m))
+	for key, value := range m {
+		list = append(list, Label{Key: key, Value: value, hash: hashKey(key)})
+	}
+	l = Labels{list}
+	for i := range list {
+		head := l.bucket(list[i].hash)
+		list[i].next, *head = *head, uint32(i+1)
+	}
+	return l
+}
+
+// List returns the labels in no order. The caller must not change them.
+func (l Labels) List() []Label { return l.list }
+
+func (l Labels) bucket(hash uint32) *uint32 {
+	return &l.list[uint64(hash)*uint64(len(l.list))>>32].bucket
+}
+
+func (l Labels) find(key string, hash uint32) (string, bool) {
+	if len(l.list) == 0 {
+		return "", false
+	}
+	for i := *l.bucket(hash); i != 0; {
+		label := &l.list[i-1]
+		if label.hash == hash && label.Key == key {
+			return label.Value, true
+		}
+		i = label.next
+	}
+	return "", false
+}
