@@ -28,8 +28,8 @@ func Cluster() *rapid.Generator[[]runtime.Object] { return rapid.Custom(cluster)
 
 func cluster(t *rapid.T) []runtime.Object {
 	var objects []runtime.Object
-	nodes := pick(t, 0, 1, 2, 3, 4, 5)
-	if chance(t, 85) {
+	nodes := pick(t, 0, 1, 2, 2, 3, 3, 4, 4)
+	if chance(t, 90) {
 		nodes = maxNodes - below(t, 4)
 	}
 	for i := range nodes {
@@ -58,8 +58,8 @@ func cluster(t *rapid.T) []runtime.Object {
 			objects = append(objects, namespace(t, name))
 		}
 	}
-	objects = append(objects, namespaced(t, namespaceNames[0], 92)...)
-	return append(objects, namespaced(t, namespaceNames[1], 50)...)
+	objects = append(objects, namespaced(t, namespaceNames[0], 95)...)
+	return append(objects, namespaced(t, namespaceNames[1], 70)...)
 }
 
 // namespaced draws what pods refer to within a namespace, each with the given chance.

@@ -97,7 +97,7 @@ func NodeAffinity() *rapid.Generator[*corev1.NodeAffinity] {
 
 func nodeAffinity(t *rapid.T, invalid float64) *corev1.NodeAffinity {
 	a := &corev1.NodeAffinity{}
-	if chance(t, 45) {
+	if chance(t, 38) {
 		a.RequiredDuringSchedulingIgnoredDuringExecution = nodeSelector(t, 2*invalid)
 	}
 	a.PreferredDuringSchedulingIgnoredDuringExecution = some(t, 65, 4, func(t *rapid.T) corev1.PreferredSchedulingTerm {

@@ -19,6 +19,9 @@ func Pod() *rapid.Generator[*corev1.Pod] { return rapid.Custom(pendingPod) }
 func pendingPod(t *rapid.T) *corev1.Pod {
 	pod := newPod(t, pick(t, pendingNames...), 35)
 	pod.Status.Phase = corev1.PodPending
+	if chance(t, 20) {
+		pod.Spec.Volumes = volumes(t)
+	}
 	setOwnRules(t, &pod.Spec)
 	return pod
 }
@@ -37,6 +40,9 @@ func boundPod(t *rapid.T, index int, node string) *corev1.Pod {
 	}
 	if chance(t, 10) {
 		pod.DeletionTimestamp = deleted()
+	}
+	if chance(t, 30) {
+		pod.Spec.Volumes = volumes(t)
 	}
 	if chance(t, 15) {
 		setResize(t, pod)
@@ -60,16 +66,13 @@ func newPod(t *rapid.T, name string, repels float64) *corev1.Pod {
 	if chance(t, 50) {
 		pod.Spec.Affinity = podAffinity(t, repels)
 	}
-	if chance(t, 20) {
-		pod.Spec.Volumes = volumes(t)
-	}
 	return pod
 }
 
 // setOwnRules draws the rules that matter only when the pod is asked about.
 func setOwnRules(t *rapid.T, spec *corev1.PodSpec) {
 	spec.Tolerations = some(t, 60, 4, toleration)
-	if chance(t, 10) {
+	if chance(t, 8) {
 		spec.NodeSelector = map[string]string{}
 		for range pick(t, 1, 1, 2, 0) {
 			key, value := nodeLabel(t)

@@ -31,7 +31,7 @@ func podAffinity(t *rapid.T, required float64) *corev1.Affinity {
 	a := &corev1.Affinity{}
 	if chance(t, 70) {
 		a.PodAffinity = &corev1.PodAffinity{
-			RequiredDuringSchedulingIgnoredDuringExecution:  some(t, 35, 3, podTerm),
+			RequiredDuringSchedulingIgnoredDuringExecution:  some(t, 30, 3, podTerm),
 			PreferredDuringSchedulingIgnoredDuringExecution: some(t, 40, 3, weightedPodTerm),
 		}
 	}

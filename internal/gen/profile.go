@@ -50,7 +50,7 @@ func profile(t *rapid.T) Profile {
 	p.Off = some(t, 30, 3, filterPlugin)
 	slices.Sort(p.Off)
 	p.Off = slices.Compact(p.Off)
-	if chance(t, 30) {
+	if chance(t, 25) {
 		p.AddedAffinity = nodeAffinity(t, 0)
 	}
 	if chance(t, 40) {

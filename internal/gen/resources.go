@@ -25,13 +25,13 @@ var resources = []struct {
 	offered, requested float64
 	unit, node         int64 // a container asks for a few units; a node has a few times node of them
 }{
-	{corev1.ResourceCPU, 97, 65, 50, 40},
-	{corev1.ResourceMemory, 97, 65, 64 << 20, 48},
+	{corev1.ResourceCPU, 98, 65, 50, 40},
+	{corev1.ResourceMemory, 98, 65, 64 << 20, 48},
 	{corev1.ResourceEphemeralStorage, 75, 5, 1 << 30, 12},
-	{gpu, 60, 4, 1, 8},
-	{fpga, 40, 1.5, 1, 8},
-	{hugePages, 60, 2, 2 << 20, 12},
-	{battery, 40, 1, 1, 8},
+	{gpu, 70, 4, 1, 8},
+	{fpga, 60, 1.5, 1, 8},
+	{hugePages, 70, 2, 2 << 20, 12},
+	{battery, 60, 1, 1, 8},
 	{uncounted, 5, 1, 1, 1},
 }
 
@@ -53,7 +53,7 @@ func allocatable(t *rapid.T) corev1.ResourceList {
 	if chance(t, 99) {
 		list[corev1.ResourcePods] = quantity(corev1.ResourcePods, 110)
 	}
-	if chance(t, 10) {
+	if chance(t, 7) {
 		list[corev1.ResourcePods] = quantity(corev1.ResourcePods, int64(below(t, 5)))
 	}
 	for _, r := range resources {
@@ -61,8 +61,8 @@ func allocatable(t *rapid.T) corev1.ResourceList {
 			continue
 		}
 		amount := r.unit * r.node * pick[int64](t, 1, 2, 2, 4)
-		if chance(t, 20) {
-			amount = r.unit*int64(below(t, 64)) + int64(below(t, 2))
+		if chance(t, 15) {
+			amount = r.unit*int64(below(t, 128)) + int64(below(t, 2))
 		}
 		if chance(t, 4) {
 			amount = pick(t, 0, 1<<(46+below(t, 11))-int64(below(t, 2)))

@@ -47,7 +47,7 @@ func claim(t *rapid.T, namespace, name string) *corev1.PersistentVolumeClaim {
 	if chance(t, 20) {
 		c.Spec.StorageClassName = ptr.To(LateClass)
 	}
-	if chance(t, 15) {
+	if chance(t, 12) {
 		switch below(t, 5) {
 		case 0:
 			c.Status.Phase = corev1.ClaimPending
