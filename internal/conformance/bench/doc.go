@@ -15,6 +15,7 @@
 //
 // A cluster is built when a benchmark first needs it, and stays until another
 // is needed. Only one is ever in memory, so no side pays for the other's heap.
+// A short run seldom meets a collection, which spares upstream more than podfit.
 //
 // Each side reports a digest of its answers as the metric "answer". Digests that
 // differ fail the benchmark if both sides run in one process, and the report if

@@ -23,23 +23,25 @@ import (
 )
 
 type options struct {
-	rows, read, save, svg, benchtime string
-	nodes, count, otherCount         int
-	seed                             uint64
-	list                             bool
+	rows, read, save, svg    string
+	benchtime, peerBenchtime string
+	nodes, count, otherCount int
+	seed                     uint64
+	list                     bool
 }
 
 func main() {
 	var o options
-	flag.StringVar(&o.rows, "rows", "", "report the rows whose names match this `regexp`")
+	flag.StringVar(&o.rows, "rows", "", "report the rows whose names match this `regexp`; \".\" adds Filter on the variants to the default")
 	flag.BoolVar(&o.list, "list", false, "list the rows and their benchmarks")
 	flag.StringVar(&o.read, "read", "", "report on the benchmark output in this `file`, and run nothing")
 	flag.StringVar(&o.save, "save", "", "save the benchmark output to this `file`")
 	flag.StringVar(&o.svg, "svg", "", "draw the chart of the filter and rank rows to this `file`")
-	flag.StringVar(&o.benchtime, "benchtime", "250ms", "length of each run, as for go test")
+	flag.StringVar(&o.benchtime, "benchtime", "100ms", "length of each run of podfit on a cluster, as for go test")
+	flag.StringVar(&o.peerBenchtime, "peer-benchtime", "250ms", "the same for upstream, and for the matchers")
 	flag.IntVar(&o.nodes, "nodes", 5000, "size of the main cluster")
 	flag.IntVar(&o.count, "count", 3, "runs to take the median of, for rows with a goal")
-	flag.IntVar(&o.otherCount, "other-count", 1, "the same for rows without one")
+	flag.IntVar(&o.otherCount, "other-count", 1, "the same for rows without one, and for upstream's side of the slowest rows")
 	flag.Uint64Var(&o.seed, "seed", 1, "seed of the generated clusters")
 	flag.Parse()
 	if err := report(o, os.Stdout, os.Stderr); err != nil {
@@ -64,7 +66,7 @@ func report(o options, out, progress io.Writer) error {
 		_, err := io.WriteString(out, list.String())
 		return err
 	}
-	output, err := benchmarkOutput(o, chosen, progress)
+	output, err := benchmarkOutput(o, slices.DeleteFunc(chosen, o.skips), progress)
 	if err != nil {
 		return err
 	}
@@ -89,6 +91,8 @@ func report(o options, out, progress io.Writer) error {
 	}
 	return os.WriteFile(o.svg, []byte(svg), 0o644)
 }
+
+func (o options) skips(r row) bool { return r.extra && o.rows == "" }
 
 func choose(pattern string, nodes int) ([]row, error) {
 	wanted, err := regexp.Compile(pattern)
@@ -125,10 +129,10 @@ func (r results) outcomes(o options) (outcomes []outcome, missing []string, err 
 		switch outcome, err := r.evaluate(row); {
 		case err != nil:
 			return nil, nil, err
-		case len(outcome.cases) == 0:
-			missing = append(missing, row.id)
-		default:
+		case len(outcome.cases) > 0:
 			outcomes = append(outcomes, outcome)
+		case !o.skips(row):
+			missing = append(missing, row.id)
 		}
 	}
 	if len(outcomes) == 0 {

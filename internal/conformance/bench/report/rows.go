@@ -16,7 +16,8 @@ type row struct {
 	unit          string // "ns/op" if empty
 	cost          bool   // the ratio is ours to theirs, and lower is better
 	goal          goal
-	once          bool // one run is long enough to be its own average
+	dearPeer      bool // theirs gets as few runs as a row without a goal
+	extra         bool // it runs only when -rows selects it
 }
 
 // A goal bounds a row's ratios. The zero goal asks for nothing.
@@ -44,7 +45,7 @@ func rows(nodes int) []row {
 		}
 	}
 	inMB := func(r row) row { r.unit = "MB"; return r }
-	once := func(r row) row { r.once = true; return r }
+	dear := func(r row) row { r.dearPeer = true; return r }
 	const (
 		filters = "the scheduler's filters on every node"
 		cycle   = "`SchedulePod` on every node"
@@ -59,10 +60,10 @@ func rows(nodes int) []row {
 		growth("large-rank", "Rank", "Rank", "shape=*/", goal{worst: 12}),
 		inMB(growth("large-memory", "Memory", "Memory", "", goal{worst: 12})),
 		upstream("load", "Loading with `Set`", "filling the scheduler's cache", "Load"+main, goal{worst: 2}),
-		inMB(upstream("memory", "Memory", "the scheduler's cache and the objects that it keeps", "Memory"+main, goal{limit: 60})),
-		upstream("update", "One pod or node added, changed or removed", "the cache update and `UpdateSnapshot`", "Update"+main+"event=*", goal{worst: 2}),
+		dear(inMB(upstream("memory", "Memory", "the scheduler's cache and the objects that it keeps", "Memory"+main, goal{limit: 60}))),
+		dear(upstream("update", "One pod or node added, changed or removed", "the cache update and `UpdateSnapshot`", "Update"+main+"event=*", goal{worst: 2})),
 		growth("large-update", "One such update", "Update", "event=*/", goal{text: "no dearer"}),
-		upstream("check", "Compile and Check on one node", "PreFilter and Filter on one node", "Check"+main+"shape=*", goal{mean: 100}),
+		dear(upstream("check", "Compile and Check on one node", "PreFilter and Filter on one node", "Check"+main+"shape=*", goal{mean: 100})),
 
 		upstream("selector-compile", "`selector.Compile`", "`LabelSelectorAsSelector`", "Selector/op=Compile", goal{worst: 5}),
 		upstream("selector-match", "`selector.Match`", "converting, then matching", "Selector/op=Match", goal{worst: 12}),
@@ -73,8 +74,8 @@ func rows(nodes int) []row {
 		upstream("affinity-weight", "`Preferred.Weight`", "`PreferredSchedulingTerms.Score`", "Affinity/op=Weight", goal{worst: 2}),
 		upstream("taint-admits", "`Tolerations.Admits`, on tainted nodes", "`FindMatchingUntoleratedTaint`", "Taint/op=Admits", goal{worst: 4}),
 
-		upstream("explain", "Compile, Explain and Message", failing, "Explain"+main+"as=message/shape=*", goal{worst: 10}),
-		once(upstream("place", "Placing "+count(nodes/5)+" replicas", "`SchedulePod` and the cache update", "Place"+main, goal{worst: 300})),
+		dear(upstream("explain", "Compile, Explain and Message", failing, "Explain"+main+"as=message/shape=*", goal{worst: 10})),
+		dear(upstream("place", "Placing "+count(nodes/5)+" replicas", "`SchedulePod` and the cache update", "Place"+main, goal{worst: 300})),
 		{
 			id: "simulate", work: "`Simulate`, alone or with the first write", against: "loading podfit",
 			ours: "Simulate" + main + "then=*/impl=podfit", theirs: "Load" + main + "impl=podfit", goal: goal{worst: 50},
@@ -100,9 +101,9 @@ func rows(nodes int) []row {
 		})
 	}
 	variant := func(id, work, name string) {
-		all = append(all,
-			upstream("variant-"+id+"-filter", "Filter, "+work, filters, name+"op=Filter/shape=*", goal{}),
-			upstream("variant-"+id+"-rank", "Rank, "+work, cycle, name+"op=Rank/shape=*", goal{}))
+		filter := upstream("variant-"+id+"-filter", "Filter, "+work, filters, name+"op=Filter/shape=*", goal{})
+		filter.extra = true // Rank filters too
+		all = append(all, filter, upstream("variant-"+id+"-rank", "Rank, "+work, cycle, name+"op=Rank/shape=*", goal{}))
 	}
 	variant("in500", "`In` with 500 values", "LongList"+main)
 	for _, mix := range workload.Variants() {

@@ -24,8 +24,8 @@ type job struct {
 var clusterKeys = regexp.MustCompile(`nodes=\d+(/(mix|case)=[^/]+)?`)
 
 // plan groups the rows' benchmarks into jobs. The sides of one cluster run one
-// after the other, under much the same load on the machine. Rows that have
-// no goal are most of the work, and get the smaller number of runs.
+// after the other, under much the same load on the machine. Each run starts
+// with a collection, which takes a second of upstream's heap, so not all get as many.
 func plan(rows []row, runs, otherRuns int) []job {
 	var names []string
 	needed := map[string]int{}
@@ -33,7 +33,7 @@ func plan(rows []row, runs, otherRuns int) []job {
 		for _, name := range []string{r.ours, r.theirs} {
 			n := runs
 			switch {
-			case r.once && name == r.theirs:
+			case r.dearPeer && name == r.theirs:
 				n = 1
 			case r.goal == goal{}:
 				n = otherRuns
@@ -86,8 +86,12 @@ func measure(jobs []job, o options, output, progress io.Writer) error {
 		return err
 	}
 	for _, j := range jobs {
+		benchtime := o.peerBenchtime
+		if j.impl == "podfit" {
+			benchtime = o.benchtime
+		}
 		err := run(io.MultiWriter(output, progress), binary, "-test.run=^$", "-test.bench="+strings.Join(j.patterns, "|"),
-			fmt.Sprint("-test.count=", j.runs), "-test.benchtime="+o.benchtime, fmt.Sprint("-nodes=", o.nodes), fmt.Sprint("-seed=", o.seed))
+			fmt.Sprint("-test.count=", j.runs), "-test.benchtime="+benchtime, fmt.Sprint("-nodes=", o.nodes), fmt.Sprint("-seed=", o.seed))
 		if err != nil {
 			return fmt.Errorf("running the benchmarks: %w", err)
 		}
