@@ -1,10 +1,11 @@
 package taint
 
 import (
-	"math"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/internal/match"
 )
 
 type operator uint8
@@ -63,23 +64,7 @@ func (r *rule) compare(value string) bool {
 }
 
 // canonicalInt parses exactly the strings that strconv.FormatInt writes.
-// strconv.ParseInt would accept more, and allocates when it fails.
 func canonicalInt(s string) (int64, bool) {
-	const maxDigits = 19 // these cannot overflow a uint64
-	digits, negative := strings.CutPrefix(s, "-")
-	if digits == "" || len(digits) > maxDigits || digits[0] == '0' {
-		return 0, s == "0"
-	}
-	var n uint64
-	for i := range len(digits) {
-		d := digits[i] - '0'
-		if d > 9 {
-			return 0, false
-		}
-		n = n*10 + uint64(d)
-	}
-	if negative {
-		return int64(-n), n <= -math.MinInt64
-	}
-	return int64(n), n <= math.MaxInt64
+	n, ok := match.Integer(s)
+	return n, ok && (s == "0" || strings.TrimPrefix(s, "-")[0] >= '1')
 }

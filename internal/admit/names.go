@@ -27,33 +27,22 @@ func checkValue(value string) *field.Error {
 }
 
 func checkNamespace(name string) *field.Error {
-	if len(name) <= validation.DNS1123LabelMaxLength && dnsWord(name) {
+	if len(name) <= validation.DNS1123LabelMaxLength && !strings.Contains(name, ".") && subdomain(name) {
 		return nil
 	}
 	return malformed(name, validation.IsDNS1123Label)
 }
 
 func checkNodeName(name string) *field.Error {
-	valid := len(name) <= validation.DNS1123SubdomainMaxLength
-	for word := range strings.SplitSeq(name, ".") {
-		valid = valid && dnsWord(word)
-	}
-	if valid {
+	if subdomain(name) {
 		return nil
 	}
 	return malformed(name, validation.IsDNS1123Subdomain)
 }
 
-// dnsWord reports whether s is lower-case letters and digits, with hyphens
-// only inside.
-func dnsWord(s string) bool {
-	for i := range len(s) {
-		c := s[i]
-		if (c < 'a' || c > 'z') && (c < '0' || c > '9') && (c != '-' || i == 0 || i == len(s)-1) {
-			return false
-		}
-	}
-	return s != ""
+// subdomain reports whether name is a DNS subdomain, as the prefix of a key must be.
+func subdomain(name string) bool {
+	return match.ValidKey(name + "/x")
 }
 
 func malformed(text string, reasons func(string) []string) *field.Error {
