@@ -59,17 +59,24 @@ func (o *rawObject) checkSkipped() error {
 // unmarshal decodes as the API server does. Unknown and repeated fields come
 // back in strict.
 func unmarshal[T any](text []byte, create func() T) (value T, strict []error, err error) {
+	try := func(part []byte) error {
+		part, _ = spoilExponents(part)
+		return kjson.UnmarshalCaseSensitivePreserveInts(part, create())
+	}
 	value = create()
-	if strict, err = kjson.UnmarshalStrict(text, value); err == nil {
-		return value, strict, nil
+	if _, risky := spoilExponents(text); risky && json.Valid(text) {
+		err = try(text)
+	}
+	if err == nil {
+		if strict, err = kjson.UnmarshalStrict(text, value); err == nil {
+			return value, strict, nil
+		}
 	}
 	if syntax, offset := kjson.SyntaxErrorOffset(err); syntax {
 		const before = 30
 		return value, nil, fmt.Errorf("invalid JSON: %w, near %s", err, excerpt(text[max(0, offset-before):]))
 	}
-	return value, nil, locate(text, err, func(part []byte) error {
-		return kjson.UnmarshalCaseSensitivePreserveInts(part, create())
-	})
+	return value, nil, locate(text, err, try)
 }
 
 func unknownField(err error) bool {

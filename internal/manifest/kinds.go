@@ -3,6 +3,7 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -72,8 +73,13 @@ func lookUp(name, apiVersion string) (*kind, error) {
 			return nil, fmt.Errorf("unknown kind %q; did you mean %q?", name, k.name)
 		}
 	}
+	if !wellFormedKind.MatchString(name) {
+		return nil, fmt.Errorf("unknown kind %q; a kind is an ASCII word that begins with a capital", name)
+	}
 	return nil, nil
 }
+
+var wellFormedKind = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
 
 // extension reports whether the API group is one that may have a Node or a
 // Service of its own. Those always have a dot in their names.

@@ -13,7 +13,7 @@
 //
 // An object with no UID is a manifest, in which an unknown field is an error.
 // One with a UID may come from a newer cluster, so its unknown fields are
-// ignored. Nothing is defaulted.
+// ignored. Nothing is defaulted. A quantity's exponent may have three digits.
 package manifest
 
 import (

@@ -74,7 +74,10 @@ func (s *stream) yamlLine(ahead []byte) error {
 		s.content = s.line
 	}
 	s.line++
-	if closes && blank && s.content > 0 {
+	if closes && blank {
+		if s.content == 0 {
+			copy(s.yaml[from:], "   ") // the parser refuses to end a document that it has not begun
+		}
 		return s.flush()
 	}
 	return nil

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,35 +58,44 @@ func parseYAML[T any](text []byte, strict bool) ([]T, error) {
 // parseWithOverrides sorts out repeated keys. The strict parser also counts a
 // key that overrides one merged in with <<, which is no mistake.
 func parseWithOverrides(text []byte, repeats *yaml.TypeError) ([]any, error) {
-	first := repeats.Errors[0]
+	fault := repeats.Errors[0]
 	if bytes.Contains(text, []byte("<<")) {
 		// A MapSlice holds the keys as written, without merged ones.
-		written, err := parseYAML[yaml.MapSlice](text, false)
-		if err == nil && !slices.ContainsFunc(written, func(m yaml.MapSlice) bool { return repeatsKey(m) }) {
-			return parseYAML[any](text, false)
+		if written, err := parseYAML[yaml.MapSlice](text, false); err == nil {
+			key := ""
+			for _, document := range written {
+				key = cmp.Or(key, repeatedKey(document))
+			}
+			if key == "" {
+				return parseYAML[any](text, false)
+			}
+			fault = repeats.Errors[max(0, slices.IndexFunc(repeats.Errors, func(e string) bool { return strings.Contains(e, key) }))]
 		}
 	}
-	if strings.Contains(first, `"apiVersion"`) || strings.Contains(first, `"kind"`) {
-		first += `; is a "---" missing between two documents?`
+	if strings.Contains(fault, `"apiVersion"`) || strings.Contains(fault, `"kind"`) {
+		fault += `; is a "---" missing between two documents?`
 	}
-	return nil, errors.New(first)
+	return nil, errors.New(fault)
 }
 
-func repeatsKey(node any) bool {
+// repeatedKey returns the first one as the parser prints it, or "".
+func repeatedKey(node any) (key string) {
 	switch node := node.(type) {
 	case []any:
-		return slices.ContainsFunc(node, repeatsKey)
+		for _, item := range node {
+			key = cmp.Or(key, repeatedKey(item))
+		}
 	case yaml.MapSlice:
 		seen := make(map[string]bool, len(node))
 		for _, item := range node {
-			key := fmt.Sprint(item.Key)
-			if seen[key] || repeatsKey(item.Value) {
-				return true
+			printed := fmt.Sprintf("%#v", item.Key)
+			if seen[printed] {
+				return cmp.Or(key, printed)
 			}
-			seen[key] = true
+			seen[printed], key = true, cmp.Or(key, repeatedKey(item.Value))
 		}
 	}
-	return false
+	return key
 }
 
 func appendJSON(dst []byte, node any) (_ []byte, err error) {
@@ -142,7 +152,11 @@ func appendMapping(dst []byte, mapping map[any]any) (_ []byte, err error) {
 	return append(dst, '}'), nil
 }
 
-var yamlPrefix = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
+var (
+	yamlPrefix = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
+	// The parser counts lines from 0 in these errors, and from 1 in the others.
+	fromZero = regexp.MustCompile(`did not find expected (key|node content|<document start>|'-' indicator|',' or)`)
+)
 
 // yamlError turns the parser's line, counted from start, into the file's. An
 // error with no line of its own gets the document's.
@@ -150,7 +164,9 @@ func yamlError(err error, start, line int) error {
 	text := err.Error()
 	prefix := yamlPrefix.FindStringSubmatch(text)
 	if n, err := strconv.Atoi(prefix[1]); err == nil {
-		line = start + n - 1
+		if line = start + n; !fromZero.MatchString(text) {
+			line--
+		}
 	}
 	return errorAt(line, "invalid YAML: %s", text[len(prefix[0]):])
 }
