@@ -56,6 +56,9 @@ func profile(t *rapid.T) Profile {
 	if chance(t, 40) {
 		p.HardPodAffinityWeight = ptr.To(pick[int32](t, 0, 2, 50, 100))
 	}
+	if chance(t, 5) {
+		p.SchedulerName = "other-scheduler"
+	}
 	p.IgnoreExistingTerms = chance(t, 25)
 	p.ComparisonTolerations = chance(t, 50)
 	p.IgnoredResources = some(t, 25, 2, oneOf(gpu, gpu, hugePages, battery, "cpu"))

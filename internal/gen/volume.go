@@ -59,6 +59,9 @@ func claim(t *rapid.T, namespace, name string) *corev1.PersistentVolumeClaim {
 			c.Annotations = nil
 		default:
 			c.Spec.VolumeName, c.Spec.StorageClassName = "", pick(t, nil, ptr.To(""), ptr.To(LateClass))
+			if chance(t, 25) {
+				c.Annotations[corev1.BetaStorageClassAnnotation] = pick(t, "", LateClass)
+			}
 		}
 	}
 	return c
@@ -90,7 +93,7 @@ func persistentVolume(t *rapid.T, name string) *corev1.PersistentVolume {
 	v.Labels = map[string]string{}
 	list := func(percent float64, key string, value func(*rapid.T) string) {
 		if chance(t, percent) {
-			v.Labels[key] = strings.Join(several(t, 40, 3, value), "__")
+			v.Labels[key] = strings.Join(several(t, 40, 3, value), pick(t, "__", "__", "__", "__ "))
 		}
 	}
 	list(30, corev1.LabelTopologyZone, zone)

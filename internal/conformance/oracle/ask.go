@@ -11,6 +11,9 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
 
+// ErrInconsistent means that SchedulePod contradicts the plugins run one by one.
+var ErrInconsistent = errors.New("SchedulePod disagrees that no node fits")
+
 // Answer is what the scheduler makes of one pod. It is plain data; the zero Answer has no nodes.
 type Answer struct {
 	// Err is the error that aborts filtering. The other fields are then empty.
@@ -31,6 +34,12 @@ type Answer struct {
 // Ask filters and scores every node for the pod. When none is feasible, the
 // message and statuses are those of upstream's own SchedulePod.
 func (s *Scheduler) Ask(pod *corev1.Pod) Answer {
+	return s.AskAmong(pod, func(string) bool { return true })
+}
+
+// AskAmong is Ask, but drops the feasible nodes that keep refuses before it
+// scores the rest, as a scheduler extender would.
+func (s *Scheduler) AskAmong(pod *corev1.Pod, keep func(node string) bool) Answer {
 	state := framework.NewCycleState()
 	feasible, rejected, err := s.filter(state, pod)
 	if err != nil {
@@ -38,6 +47,10 @@ func (s *Scheduler) Ask(pod *corev1.Pod) Answer {
 	}
 	if len(feasible) == 0 {
 		return s.diagnose(pod)
+	}
+	feasible = slices.DeleteFunc(feasible, func(node fwk.NodeInfo) bool { return !keep(node.Node().Name) })
+	if len(feasible) == 0 {
+		return Answer{Rejected: rejected}
 	}
 	a := Answer{Rejected: rejected, Scores: make(map[string]fwk.NodePluginScores, len(feasible))}
 	for _, node := range feasible {
@@ -94,7 +107,7 @@ func (s *Scheduler) diagnose(pod *corev1.Pod) Answer {
 	}
 	unfit, ok := errors.AsType[*framework.FitError](err)
 	if !ok {
-		return Answer{Err: errors.Join(errors.New("SchedulePod disagrees that no node fits"), err)}
+		return Answer{Err: errors.Join(ErrInconsistent, err)}
 	}
 	nodes, err := s.Snapshot.List()
 	if err != nil {
