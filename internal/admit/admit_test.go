@@ -197,11 +197,16 @@ func TestNamespace(t *testing.T) {
 }
 
 func BenchmarkPod(b *testing.B) {
-	manifest := parse[corev1.Pod](b, usualPod)
-	b.ReportAllocs()
-	for b.Loop() {
-		if _, err := admit.Pod(manifest); err != nil {
-			b.Fatal(err)
-		}
+	rules := parse[corev1.Pod](b, usualPod)
+	plain := &corev1.Pod{ObjectMeta: rules.ObjectMeta, Spec: corev1.PodSpec{Containers: rules.Spec.Containers}}
+	for name, manifest := range map[string]*corev1.Pod{"plain": plain, "rules": rules} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := admit.Pod(manifest); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

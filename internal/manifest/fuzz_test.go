@@ -30,16 +30,15 @@ func FuzzRead(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		objects, err := read(strings.NewReader(text))
-		if err != nil {
+		if _, err := read(strings.NewReader(text)); err != nil {
 			require.True(t, strings.HasPrefix(err.Error(), "f:"), err.Error())
 			require.False(t, strings.ContainsFunc(err.Error(), unicode.IsControl), err.Error())
-			return
-		}
-		if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
-			return // UTF-8 cannot be appended to it
 		}
 		// Nothing that is accepted may swallow what follows.
+		objects, err := read(strings.NewReader(text + "\n"))
+		if err != nil || strings.Contains(text, "\xff\xfe") || strings.Contains(text, "\xfe\xff") {
+			return // UTF-8 cannot be appended to UTF-16
+		}
 		more, err := read(strings.NewReader(text + "\n---\n" + yamlPod))
 		require.NoError(t, err)
 		require.Len(t, more, len(objects)+1)

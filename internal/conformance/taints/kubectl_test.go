@@ -117,6 +117,29 @@ func TestEditsAgreeWithKubectl(t *testing.T) {
 	require.InDelta(t, n/2, succeeded, n/3, "both outcomes must be common")
 }
 
+var present = []corev1.Taint{
+	{Key: "a", Value: "1", Effect: corev1.TaintEffectNoSchedule},
+	{Key: "b", Effect: corev1.TaintEffectPreferNoSchedule},
+	{Key: "a", Effect: corev1.TaintEffectNoExecute},
+}
+
+func TestEveryShortArgumentAgreesWithKubectl(t *testing.T) {
+	k, succeeded := newKubectl(t), 0
+	var try func(arg string, more int)
+	try = func(arg string, more int) {
+		if k.compare(t, present, []string{arg}, true) {
+			succeeded++
+		}
+		for _, token := range []string{"a", "=", ":", "-", "/", ":NoSchedule"} {
+			if more > 0 {
+				try(arg+token, more-1)
+			}
+		}
+	}
+	try("", 5)
+	require.Greater(t, succeeded, 10)
+}
+
 // FuzzKubectlSyntax takes its arguments from the lines of the input.
 func FuzzKubectlSyntax(f *testing.F) {
 	for i, seed := range []string{
@@ -129,15 +152,10 @@ func FuzzKubectlSyntax(f *testing.F) {
 		f.Add(seed, i%2 == 0)
 	}
 	k := newKubectl(f)
-	taints := []corev1.Taint{
-		{Key: "a", Value: "1", Effect: corev1.TaintEffectNoSchedule},
-		{Key: "b", Effect: corev1.TaintEffectPreferNoSchedule},
-		{Key: "a", Effect: corev1.TaintEffectNoExecute},
-	}
 	f.Fuzz(func(t *testing.T, text string, overwrite bool) {
 		if strings.Contains(text, nodeName) {
 			t.Skip("kubectl would take this for the node, not for a taint")
 		}
-		k.compare(t, taints, strings.Split(text, "\n"), overwrite)
+		k.compare(t, present, strings.Split(text, "\n"), overwrite)
 	})
 }
