@@ -80,3 +80,6 @@ func (k Key) Groups(pending bitset.Set) iter.Seq[*cow.Set] {
 		}
 	}
 }
+
+// Len returns the number of values.
+func (k Key) Len() int { return k.entry.labels.Len() }

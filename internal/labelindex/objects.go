@@ -46,13 +46,18 @@ func (x *Objects) Fork() Objects {
 // All returns every object, for reading until the next write.
 func (x *Objects) All() bitset.Set { return x.rows.Used() }
 
-// Set gives an object, new or known, the labels of both lists.
-func (x *Objects) Set(id int, labels []match.Label, more ...match.Label) {
-	row := make([]ref, 0, len(labels)+len(more))
-	for _, list := range [...][]match.Label{labels, more} {
-		for i := range list {
+// Set gives an object, new or known, its labels, and its namespace if it is of
+// a kind that has one.
+func (x *Objects) Set(id int, labels match.Labels, namespace ...string) {
+	list := labels.List()
+	row := make([]ref, 0, len(list)+len(namespace))
+	for i := range list {
+		if list[i].Key != NamespaceKey {
 			row = append(row, x.intern(pair{list[i].Key, list[i].Value}))
 		}
+	}
+	for _, name := range namespace {
+		row = append(row, x.intern(pair{NamespaceKey, name}))
 	}
 	slices.SortFunc(row, func(a, b ref) int { return cmp.Compare(a.key, b.key) })
 

@@ -1,7 +1,6 @@
 package labelindex
 
 import (
-	"iter"
 	"math"
 
 	"github.com/podfit/podfit/internal/cow"
@@ -12,11 +11,10 @@ import (
 // object meets only the selectors that may match it. The zero value is empty.
 // It is safe for concurrent reads; Fork counts as a write.
 type Selectors struct {
-	// Selectors that accept any value of a key are kept apart from those that
-	// list values, so that an index with none of them costs no look-ups.
-	byLabel, byKey cow.Table[pair, cow.Set]
-	anchors        cow.Vec[anchor]
-	loose          cow.Set // selectors that need no label
+	byLabel cow.Sets[pair]
+	byKey   cow.Sets[string]
+	loose   cow.Set // selectors that need no label
+	anchors cow.Vec[anchor]
 }
 
 // An anchor is the label that a selector is filed under: key with one of the
@@ -29,7 +27,7 @@ type anchor struct {
 
 // Fork returns an independent copy.
 func (x *Selectors) Fork() Selectors {
-	return Selectors{x.byLabel.Fork(), x.byKey.Fork(), x.anchors.Fork(), x.loose}
+	return Selectors{x.byLabel.Fork(), x.byKey.Fork(), x.loose, x.anchors.Fork()}
 }
 
 // Add files a selector under an unused number, and keeps the arguments. If
@@ -39,10 +37,10 @@ func (x *Selectors) Add(id int, selector match.Selector, namespaces []string) {
 		return
 	}
 	// The least crowded anchor wins: a label that many selectors share loses
-	// to one that tells them apart.
+	// to one that tells them apart. Broad anchors lose ties.
 	best, least := anchor{}, math.MaxInt
-	consider := func(a anchor, penalty int) {
-		if crowd := 2*x.crowd(a) + penalty; crowd < least {
+	consider := func(a anchor, broad int) {
+		if crowd := 2*x.crowd(a) + broad; crowd < least {
 			best, least = a, crowd
 		}
 	}
@@ -58,53 +56,38 @@ func (x *Selectors) Add(id int, selector match.Selector, namespaces []string) {
 	if len(namespaces) > 0 {
 		consider(anchor{NamespaceKey, namespaces, true}, 1)
 	}
-
 	*x.anchors.Edit(id) = best
-	if !best.filed {
-		x.loose.Add(id, x.anchors.Epoch())
-	}
-	for table, p := range x.buckets(best) {
-		bucket, _ := table.Intern(p)
-		table.Edit(bucket).Add(id, table.Epoch())
-	}
+	x.file(id, best, true)
 }
 
 // Delete removes a selector if it is known.
 func (x *Selectors) Delete(id int) {
-	if !x.anchors.Used().Has(id) {
-		return
-	}
-	a := *x.anchors.At(id)
-	x.anchors.Delete(id)
-	if !a.filed {
-		x.loose.Remove(id, x.anchors.Epoch())
-	}
-	for table, p := range x.buckets(a) {
-		bucket := table.Find(p)
-		if table.Edit(bucket).Remove(id, table.Epoch()); table.At(bucket).Len() == 0 {
-			table.Delete(bucket)
-		}
+	if x.anchors.Used().Has(id) {
+		x.file(id, *x.anchors.At(id), false)
+		x.anchors.Delete(id)
 	}
 }
 
-func (x *Selectors) buckets(a anchor) iter.Seq2[*cow.Table[pair, cow.Set], pair] {
-	return func(yield func(*cow.Table[pair, cow.Set], pair) bool) {
-		if a.filed && len(a.values) == 0 {
-			yield(&x.byKey, pair{key: a.key})
-		}
-		for _, value := range a.values {
-			if !yield(&x.byLabel, pair{a.key, value}) {
-				return
-			}
-		}
+func (x *Selectors) file(id int, a anchor, member bool) {
+	switch {
+	case !a.filed && member:
+		x.loose.Add(id, x.anchors.Epoch())
+	case !a.filed:
+		x.loose.Remove(id, x.anchors.Epoch())
+	case len(a.values) == 0:
+		x.byKey.Put(a.key, id, member)
+	}
+	for _, value := range a.values {
+		x.byLabel.Put(pair{a.key, value}, id, member)
 	}
 }
 
 func (x *Selectors) crowd(a anchor) (n int) {
-	for table, p := range x.buckets(a) {
-		if bucket := table.Get(p); bucket != nil {
-			n += bucket.Len()
-		}
+	if len(a.values) == 0 {
+		return x.byKey.Get(a.key).Len()
+	}
+	for _, value := range a.values {
+		n += x.byLabel.Get(pair{a.key, value}).Len()
 	}
 	return n
 }
@@ -112,16 +95,11 @@ func (x *Selectors) crowd(a anchor) (n int) {
 // Candidates appends, once each, the selectors that may match an object. The
 // caller tests them.
 func (x *Selectors) Candidates(list []int32, labels match.Labels, namespace string) []int32 {
-	add := func(bucket *cow.Set) {
-		if bucket != nil {
-			list = bucket.AppendTo(list)
-		}
-	}
-	add(&x.loose)
-	add(x.byLabel.Get(pair{NamespaceKey, namespace}))
+	list = x.loose.AppendTo(list)
+	list = x.byLabel.Get(pair{NamespaceKey, namespace}).AppendTo(list)
 	for _, label := range labels.List() {
-		add(x.byLabel.Get(pair{label.Key, label.Value}))
-		add(x.byKey.Get(pair{key: label.Key}))
+		list = x.byLabel.Get(pair{label.Key, label.Value}).AppendTo(list)
+		list = x.byKey.Get(label.Key).AppendTo(list)
 	}
 	return list
 }

@@ -1,0 +1,154 @@
+package index
+
+import (
+	"slices"
+
+	"github.com/podfit/podfit/internal/cow"
+	"github.com/podfit/podfit/internal/match"
+)
+
+// A Pod is what the Index reads of a pod. It is plain data.
+type Pod struct {
+	Namespace, Name string
+	Labels          match.Labels
+	Terms           []match.Term
+	Terminating     bool
+}
+
+type podKey struct {
+	name      string
+	namespace int32
+}
+
+// A termEntry is an affinity term, stored once for all the pods that have it.
+type termEntry struct {
+	term   *match.Term
+	owners cow.Set
+}
+
+// FindPod returns the number of a pod, or -1.
+func (x *Index) FindPod(namespace, name string) int {
+	if name == "" {
+		return -1
+	}
+	return x.pods.Find(podKey{name, int32(x.namespaces.Find(namespace))})
+}
+
+// PodName returns the namespace and name of a pod.
+func (x *Index) PodName(id int) (namespace, name string) {
+	key := x.pods.Key(id)
+	return x.namespaces.Key(int(key.namespace)), key.name
+}
+
+// Host returns the slot that a pod is bound to.
+func (x *Index) Host(id int) int { return int(*x.hosts.At(id)) }
+
+// Terminating reports whether a pod is being deleted.
+func (x *Index) Terminating(id int) bool { return x.terminating.Has(id) }
+
+// PodsOn returns the pods that are bound to a slot, for reading.
+func (x *Index) PodsOn(slot int) *cow.Set { return &x.slots.At(slot).pods }
+
+// FindSlot returns the slot of a node that is known or has pods, or -1.
+func (x *Index) FindSlot(node string) int { return x.slots.Find(node) }
+
+// Pod returns the arguments of SetPod that would restore a pod.
+func (x *Index) Pod(id int) (p Pod, node string) {
+	p.Namespace, p.Name = x.PodName(id)
+	p.Labels, p.Terminating = match.NewLabels(x.podLabels.Labels(id)), x.Terminating(id)
+	for _, term := range *x.pods.At(id) {
+		p.Terms = append(p.Terms, *x.terms.At(int(term)).term)
+	}
+	return p, x.slots.Key(x.Host(id))
+}
+
+// SetPod adds or updates a bound pod, and returns its number. It keeps only
+// the terms, which are immutable.
+func (x *Index) SetPod(p *Pod, node string) int {
+	namespace, _ := x.namespaces.Intern(p.Namespace)
+	id, added := x.pods.Intern(podKey{p.Name, int32(namespace)})
+	slot, _ := x.slots.Intern(node)
+	if added {
+		x.namespaces.Edit(namespace).pods++
+	}
+	if added || slot != x.Host(id) {
+		x.slots.Edit(slot).pods.Add(id, x.slots.Epoch())
+		if !added {
+			x.unbind(id)
+		}
+		*x.hosts.Edit(id) = int32(slot)
+	}
+	x.podLabels.Set(id, p.Labels, p.Namespace)
+	x.setTerminating(id, p.Terminating)
+	x.setTerms(id, p.Terms)
+	return id
+}
+
+// DeletePod removes a pod.
+func (x *Index) DeletePod(id int) {
+	namespace := int(x.pods.Key(id).namespace)
+	x.setTerms(id, nil)
+	x.setTerminating(id, false)
+	x.podLabels.Delete(id)
+	x.unbind(id)
+	x.hosts.Delete(id)
+	x.pods.Delete(id)
+	x.namespaces.Edit(namespace).pods--
+	x.releaseNamespace(namespace)
+}
+
+func (x *Index) unbind(id int) {
+	slot := x.Host(id)
+	x.slots.Edit(slot).pods.Remove(id, x.slots.Epoch())
+	x.releaseSlot(slot)
+}
+
+func (x *Index) setTerminating(id int, terminating bool) {
+	switch was := x.terminating.Has(id); {
+	case terminating && !was:
+		x.terminating.Add(id, x.pods.Epoch())
+	case was && !terminating:
+		x.terminating.Remove(id, x.pods.Epoch())
+	}
+}
+
+func (x *Index) setTerms(pod int, terms []match.Term) {
+	old := *x.pods.At(pod)
+	if len(old)+len(terms) == 0 {
+		return
+	}
+	ids := make([]int32, len(terms))
+	for i := range terms {
+		id := x.internTerm(&terms[i])
+		if ids[i] = int32(id); !x.terms.At(id).owners.Has(pod) {
+			x.terms.Edit(id).owners.Add(pod, x.terms.Epoch())
+		}
+	}
+	slices.Sort(ids)
+	for _, id := range old {
+		if _, kept := slices.BinarySearch(ids, id); kept {
+			continue
+		}
+		entry := x.terms.Edit(int(id))
+		if entry.owners.Remove(pod, x.terms.Epoch()); entry.owners.Len() == 0 {
+			x.selecting.Delete(int(id))
+			x.terms.Delete(int(id))
+		}
+	}
+	*x.pods.Edit(pod) = ids
+}
+
+func (x *Index) internTerm(t *match.Term) int {
+	x.identity = t.AppendIdentity(x.identity[:0])
+	id, added := x.terms.Intern(string(x.identity))
+	if added {
+		kept := *t
+		x.terms.Edit(id).term = &kept
+		var only []string
+		if t.NamespaceSelector.IsNothing() {
+			only = t.Namespaces
+		}
+		x.selecting.Add(id, t.Selector, only)
+	}
+	return id
+}

@@ -1,0 +1,129 @@
+package index
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/cow"
+	"github.com/podfit/podfit/internal/labelindex"
+	"github.com/podfit/podfit/internal/match"
+)
+
+// A Query reads an Index on behalf of one pod, whose own stored record it
+// leaves out. It owns all the scratch memory, so reusing one avoids allocation.
+// The zero value is ready for Reset, and for one goroutine.
+type Query struct {
+	*Index
+	Pod  *Pod
+	Self int // the number of the pod's stored record, or -1
+
+	// Scratch for rules. Each is valid until the next rule runs.
+	Counts, Pooled, Raw Tally
+	Floats              []float64
+
+	pods, nodes labelindex.Selection
+	sets        []bitset.Set
+	lent        int
+	names       []string
+	candidates  []int32
+	domains     []Domain
+	selecting   []Link
+	linked      bool
+}
+
+// A Link is a term of bound pods, with those pods. It is valid for reading
+// until the Index changes.
+type Link struct {
+	*match.Term
+	Owners *cow.Set
+}
+
+// Reset starts a query.
+func (q *Query) Reset(x *Index, p *Pod) {
+	q.Index, q.Pod, q.Self = x, p, x.FindPod(p.Namespace, p.Name)
+	q.lent, q.linked = 0, false
+}
+
+// Borrow returns a copy of from, which may be nil, with room for every slot.
+// It is valid until Reset, or a Release of an earlier Mark.
+func (q *Query) Borrow(from bitset.Set) bitset.Set {
+	set := q.borrow(q.Words())
+	set.Copy(from)
+	return set
+}
+
+func (q *Query) borrow(words int) bitset.Set {
+	if q.lent == len(q.sets) {
+		q.sets = append(q.sets, nil)
+	}
+	if cap(q.sets[q.lent]) < words {
+		q.sets[q.lent] = q.sets[q.lent].Zero(words)
+	}
+	q.lent++
+	return q.sets[q.lent-1][:words]
+}
+
+// Mark returns the argument of Release that takes back all later loans.
+func (q *Query) Mark() int { return q.lent }
+
+// Release takes back the sets borrowed since a Mark.
+func (q *Query) Release(mark int) { q.lent = mark }
+
+// Key looks up a label key of nodes. Its groups are topology domains.
+func (q *Query) Key(name string) labelindex.Key { return q.nodeLabels.Key(name) }
+
+// KeepMatching removes from nodes those whose labels fail the selector.
+func (q *Query) KeepMatching(nodes bitset.Set, selector match.Selector) {
+	q.nodes.Reset(&q.nodeLabels)
+	q.nodes.Require(selector)
+	q.nodes.Narrow(nodes)
+}
+
+// KeepNamed removes from nodes all but the named one.
+func (q *Query) KeepNamed(nodes bitset.Set, name string) {
+	slot := q.FindNode(name)
+	member := nodes.Has(slot)
+	if clear(nodes); member {
+		nodes.Add(slot)
+	}
+}
+
+// Widen turns nodes into all the nodes that share a domain with one of them.
+func (q *Query) Widen(nodes bitset.Set, key labelindex.Key) {
+	if key.Unique() {
+		key.Objects().Narrow(nodes)
+		return
+	}
+	defer q.Release(q.Mark())
+	pending := q.Borrow(nodes)
+	clear(nodes)
+	for domain := range key.Groups(pending) {
+		domain.AddTo(nodes)
+	}
+}
+
+// Selecting returns the terms of bound pods that select the pod, ordered by
+// topology key.
+func (q *Query) Selecting() []Link {
+	if q.linked {
+		return q.selecting
+	}
+	clear(q.selecting)
+	q.selecting, q.linked = q.selecting[:0], true
+	q.candidates = q.Index.selecting.Candidates(q.candidates[:0], q.Pod.Labels, q.Pod.Namespace)
+	if len(q.candidates) == 0 {
+		return nil
+	}
+	var namespaceLabels match.Labels // here an unknown namespace counts as unlabelled
+	if known := q.Namespace(q.Pod.Namespace); known != nil {
+		namespaceLabels = *known
+	}
+	for _, id := range q.candidates {
+		if entry := q.terms.At(int(id)); entry.term.Matches(q.Pod.Labels, q.Pod.Namespace, namespaceLabels) {
+			q.selecting = append(q.selecting, Link{entry.term, &entry.owners})
+		}
+	}
+	slices.SortFunc(q.selecting, func(a, b Link) int { return strings.Compare(a.TopologyKey, b.TopologyKey) })
+	return q.selecting
+}

@@ -1,0 +1,159 @@
+package index
+
+import (
+	"iter"
+	"math/bits"
+	"slices"
+
+	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/cow"
+	"github.com/podfit/podfit/internal/match"
+)
+
+// maxListedNamespaces is the most namespaces whose pods are looked up one
+// namespace at a time. With more, each pod's namespace is tested instead
+// (BenchmarkNamespaceSelector).
+const maxListedNamespaces = 64
+
+// SelectPods selects the pods that match all the terms. Here a namespace
+// selector sees known namespaces only.
+func (q *Query) SelectPods(terms ...match.Term) {
+	defer q.Release(q.Mark())
+	var scope bitset.Set // by number of namespace; nil for all
+	q.pods.Reset(&q.podLabels)
+	for i := range terms {
+		t := &terms[i]
+		q.pods.Require(t.Selector)
+		switch {
+		case t.NamespaceSelector.IsEverything():
+		case t.NamespaceSelector.IsNothing():
+			q.pods.RequireNamespace(t.Namespaces)
+		case scope == nil:
+			scope = q.namespacesOf(t)
+		default:
+			scope.And(q.namespacesOf(t))
+		}
+	}
+	if scope != nil && scope.Len() <= maxListedNamespaces {
+		q.names = q.names[:0]
+		for id := range scope.All() {
+			q.names = append(q.names, q.namespaces.Key(id))
+		}
+		q.pods.RequireNamespace(q.names)
+		scope = nil
+	}
+	q.pods.Run()
+	if scope != nil {
+		q.pods.Keep(func(id int) bool { return scope.Has(int(q.Index.pods.Key(id).namespace)) })
+	}
+	q.pods.Remove(q.Self)
+}
+
+func (q *Query) namespacesOf(t *match.Term) bitset.Set {
+	scope := q.borrow(len(q.namespaces.Used()) + 1) // never nil
+	scope.Copy(q.namespaceLabels.All())
+	q.nodes.Reset(&q.namespaceLabels)
+	q.nodes.Require(t.NamespaceSelector)
+	q.nodes.Narrow(scope)
+	for _, name := range t.Namespaces {
+		if id := q.namespaces.Find(name); id >= 0 {
+			scope.Add(id)
+		}
+	}
+	return scope
+}
+
+// SelectsSelf reports whether SelectPods would select the pod, were it bound.
+func (q *Query) SelectsSelf(t *match.Term) bool {
+	known := q.Namespace(q.Pod.Namespace)
+	return t.Selector.MatchesLabels(q.Pod.Labels) &&
+		(t.Lists(q.Pod.Namespace) || t.NamespaceSelector.IsEverything() ||
+			known != nil && t.NamespaceSelector.MatchesLabels(*known))
+}
+
+// SelectPeers selects the pods of the pod's namespace that match the selector
+// and are not terminating.
+func (q *Query) SelectPeers(selector match.Selector) {
+	q.names = append(q.names[:0], q.Pod.Namespace)
+	q.SelectPods(match.Term{Selector: selector, Namespaces: q.names})
+	q.pods.Subtract(&q.terminating)
+}
+
+// SelectSet selects the given pods.
+func (q *Query) SelectSet(pods *cow.Set) {
+	q.pods.Reset(&q.podLabels)
+	q.pods.List = pods.AppendTo(q.pods.List)
+	q.pods.Remove(q.Self)
+}
+
+// SelectSetOn is SelectSet for a caller that cares about some nodes only: pods
+// elsewhere may be left out.
+func (q *Query) SelectSetOn(pods *cow.Set, nodes bitset.Set) {
+	podsPerNode := q.Index.pods.Len()/max(1, q.slots.Len()) + 1
+	if nodes.Len() > pods.Len()/podsPerNode {
+		q.SelectSet(pods)
+		return
+	}
+	q.pods.Reset(&q.podLabels)
+	for slot := range nodes.All() {
+		q.pods.List = q.PodsOn(slot).AppendTo(q.pods.List)
+	}
+	q.pods.List = slices.DeleteFunc(q.pods.List, func(id int32) bool { return int(id) == q.Self || !pods.Has(int(id)) })
+}
+
+// Selected yields the selected pods whose node is known.
+func (q *Query) Selected() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for id := range q.pods.All() {
+			if q.Nodes().Has(q.Host(id)) && !yield(id) {
+				return
+			}
+		}
+	}
+}
+
+// SelectedAny reports whether Selected yields anything.
+func (q *Query) SelectedAny() bool {
+	for range q.Selected() {
+		return true
+	}
+	return false
+}
+
+// SelectedAtMost returns an upper bound on the length of Selected.
+func (q *Query) SelectedAtMost() int { return len(q.pods.List) + q.pods.Bits.Len() }
+
+// AddHosts adds to nodes the slot of each selected pod.
+func (q *Query) AddHosts(nodes bitset.Set) {
+	for _, id := range q.pods.List {
+		nodes.Add(q.Host(int(id)))
+	}
+	for w, word := range q.pods.Bits {
+		for ; word != 0; word &= word - 1 {
+			nodes.Add(int(q.hosts.Page(w)[bits.TrailingZeros64(word)&63]))
+		}
+	}
+}
+
+// Count adds weight to the slot of each selected pod.
+func (q *Query) Count(t *Tally, weight int64) {
+	amounts := t.amounts
+	for _, id := range q.pods.List {
+		amounts[q.Host(int(id))] += weight
+	}
+	n := len(q.pods.List)
+	for w, word := range q.pods.Bits {
+		if word == 0 {
+			continue
+		}
+		n += bits.OnesCount64(word)
+		for hosts := q.hosts.Page(w); word != 0; word &= word - 1 {
+			amounts[hosts[bits.TrailingZeros64(word)&63]] += weight
+		}
+	}
+	if n > q.slots.Len() {
+		t.Nodes.Copy(q.slots.Used()) // most are touched: spare the second pass
+	} else {
+		q.AddHosts(t.Nodes)
+	}
+}
