@@ -1,0 +1,84 @@
+package interpod
+
+import (
+	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/internal/match"
+)
+
+// FilterAffinity removes the nodes that fail the pod's required affinity.
+func (t *Terms) FilterAffinity(q *index.Query, nodes bitset.Set) {
+	if t.faulty(false) {
+		clear(nodes)
+	}
+	if len(t.Affinity) == 0 {
+		return
+	}
+	defer q.Release(q.Mark())
+	partners := t.Partners(q)
+	for i := range t.Affinity {
+		Join(q, &t.Affinity[i], partners, nodes)
+	}
+}
+
+// Partners borrows the set of nodes that host a pod matching all the affinity
+// terms. For the first pod of a series, which may go to any domain, that is
+// every node.
+func (t *Terms) Partners(q *index.Query) bitset.Set {
+	partners := q.Borrow(nil)
+	q.SelectPods(t.Affinity...)
+	q.AddHosts(partners)
+	for i := range t.Affinity {
+		if term := &t.Affinity[i]; q.Key(term.TopologyKey).Objects().Intersects(partners) || !q.SelectsSelf(term) {
+			return partners
+		}
+	}
+	partners.Copy(q.Nodes())
+	return partners
+}
+
+// Join removes the nodes that share no domain of the term with a partner.
+func Join(q *index.Query, term *match.Term, partners, nodes bitset.Set) {
+	defer q.Release(q.Mark())
+	near := q.Borrow(partners)
+	q.Widen(near, q.Key(term.TopologyKey))
+	nodes.And(near)
+}
+
+// FilterAntiAffinity removes the nodes that fail the pod's required anti-affinity.
+func (t *Terms) FilterAntiAffinity(q *index.Query, nodes bitset.Set) {
+	if t.faulty(true) {
+		clear(nodes)
+	}
+	for i := range t.AntiAffinity {
+		q.SelectPods(t.AntiAffinity[i])
+		Avoid(q, t.AntiAffinity[i].TopologyKey, nodes)
+	}
+}
+
+// FilterExisting removes the nodes where bound pods' anti-affinity repels the pod.
+func FilterExisting(q *index.Query, nodes bitset.Set) {
+	for _, link := range q.Selecting() {
+		Repel(q, link, nodes)
+	}
+}
+
+// Repel reports whether a link is of required anti-affinity. If so, it selects
+// its pods and removes the nodes of their domains.
+func Repel(q *index.Query, link index.Link, nodes bitset.Set) bool {
+	if link.Kind != match.RequiredAntiAffinity {
+		return false
+	}
+	q.SelectSet(link.Owners)
+	Avoid(q, link.TopologyKey, nodes)
+	return true
+}
+
+// Avoid removes the nodes that share a domain with a selected pod.
+func Avoid(q *index.Query, topologyKey string, nodes bitset.Set) {
+	defer q.Release(q.Mark())
+	near := q.Borrow(nil)
+	q.AddHosts(near)
+	q.Widen(near, q.Key(topologyKey))
+	nodes.AndNot(near)
+}

@@ -1,0 +1,109 @@
+//go:build !purego
+
+#include "go_asm.h"
+#include "textflag.h"
+
+// BELOW sets in AX the bits, from first on, of four values that are below Y0.
+#define BELOW(first) \
+	VPCMPGTQ (first*8)(SI), Y0, Y1; \
+	VMOVMSKPD Y1, BX; \
+	SHLQ $first, BX; \
+	ORQ BX, AX
+
+#define BELOW16(first) BELOW(first); BELOW((first+4)); BELOW((first+8)); BELOW((first+12))
+
+// func atLeastAVX2(values *[64]int64, amount int64) uint64
+TEXT ·atLeastAVX2(SB), NOSPLIT, $0-24
+	MOVQ values+0(FP), SI
+	VPBROADCASTQ amount+8(FP), Y0
+	XORL AX, AX
+	BELOW16(0)
+	BELOW16(16)
+	BELOW16(32)
+	BELOW16(48)
+	NOTQ AX
+	MOVQ AX, ret+16(FP)
+	VZEROUPPER
+	RET
+
+#define CONSTANT(name, value) \
+	DATA name<>+0(SB)/8, value; DATA name<>+8(SB)/8, value; \
+	DATA name<>+16(SB)/8, value; DATA name<>+24(SB)/8, value; \
+	GLOBL name<>(SB), RODATA|NOPTR, $32
+
+CONSTANT(one, $1.0)
+CONSTANT(half, $0.5)
+CONSTANT(hundred, $100.0)
+CONSTANT(hundredFifty, $150.0)
+CONSTANT(noSign, $0x7fffffffffffffff)
+
+// Adding 2^52 leaves a small whole number in the low bits of a float.
+CONSTANT(twoTo52, $0x4330000000000000)
+
+#define TRUNC(y) VROUNDPD $3, y, y
+
+// FREE leaves in y the whole percentage of a resource that stays free.
+#define FREE(spare, request, allocatable, y) \
+	VMOVUPD spare(SI), y; \
+	VSUBPD request, y, y; \
+	VMAXPD Y6, y, y; \
+	VMULPD Y7, y, y; \
+	VDIVPD allocatable(SI), y, y; \
+	TRUNC(y)
+
+// SHARE leaves in y the share of a resource that would be in use.
+#define SHARE(used, request, allocatable, y) \
+	VADDPD used(SI), request, y; \
+	VDIVPD allocatable(SI), y, y; \
+	VMINPD Y8, y, y
+
+// func scoreSheetAVX2(totals *[64]int64, s *sheet, a *ask)
+TEXT ·scoreSheetAVX2(SB), NOSPLIT, $0-24
+	MOVQ totals+0(FP), DI
+	MOVQ s+8(FP), SI
+	MOVQ a+16(FP), AX
+	VBROADCASTSD ask_cpu(AX), Y10
+	VBROADCASTSD ask_memory(AX), Y11
+	VBROADCASTSD ask_paddedCPU(AX), Y12
+	VBROADCASTSD ask_paddedMemory(AX), Y13
+	VBROADCASTSD ask_fitWeight(AX), Y14
+	VBROADCASTSD ask_balanceWeight(AX), Y5
+	VXORPD Y6, Y6, Y6
+	VMOVUPD hundred<>(SB), Y7
+	VMOVUPD one<>(SB), Y8
+	VMOVUPD half<>(SB), Y9
+	VMOVUPD twoTo52<>(SB), Y4
+	MOVL $16, CX
+
+loop:
+	FREE(sheet_spareCPU, Y12, sheet_cpu, Y0)
+	FREE(sheet_spareMemory, Y13, sheet_memory, Y1)
+	VADDPD Y1, Y0, Y0
+	VMULPD Y9, Y0, Y0
+	TRUNC(Y0)
+	VMULPD Y14, Y0, Y0 // the weighted LeastAllocated
+
+	SHARE(sheet_usedCPU, Y10, sheet_cpu, Y2)
+	SHARE(sheet_usedMemory, Y11, sheet_memory, Y3)
+	VSUBPD Y3, Y2, Y2
+	VMULPD Y9, Y2, Y2
+	VANDPD noSign<>(SB), Y2, Y2
+	VSUBPD Y2, Y8, Y2
+	VMULPD Y7, Y2, Y2
+	TRUNC(Y2) // the balance with the pod
+	VSUBPD sheet_balance(SI), Y2, Y2
+	VADDPD hundredFifty<>(SB), Y2, Y2
+	VMULPD Y9, Y2, Y2
+	TRUNC(Y2)
+	VMULPD Y5, Y2, Y2 // the weighted BalancedAllocation
+
+	VADDPD Y2, Y0, Y0
+	VADDPD Y4, Y0, Y0
+	VPXOR Y4, Y0, Y0
+	VMOVDQU Y0, (DI)
+	ADDQ $32, SI
+	ADDQ $32, DI
+	DECL CX
+	JNZ loop
+	VZEROUPPER
+	RET
