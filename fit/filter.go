@@ -1,0 +1,244 @@
+package fit
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/internal/interpod"
+	"github.com/podfit/podfit/internal/owners"
+	"github.com/podfit/podfit/internal/resources"
+	"github.com/podfit/podfit/internal/spread"
+	"github.com/podfit/podfit/internal/volumes"
+	"github.com/podfit/podfit/taint"
+)
+
+// A query evaluates one pod against one state, and owns the memory for that.
+type query struct {
+	index.Query
+	state   *state
+	profile *profile
+	pod     *Pod
+
+	rules       Rules
+	own         resources.Own
+	tolerations taint.Tolerations
+	included    spread.Inclusion // nil sets until they are needed
+	scored      bitset.Set
+
+	defaults   spread.Constraints
+	ownerSpace owners.Scratch
+	demandList []volumes.Demand
+}
+
+func (q *query) reset(s *state, p *Pod) {
+	q.Reset(&s.index, &p.Pod)
+	q.state, q.profile, q.pod = s, s.profile, p
+	if q.profile == nil {
+		q.profile = &defaultProfile
+	}
+	q.rules, q.own, q.included = q.profile.rules, s.own(q.Self), spread.Inclusion{}
+	if p.pinned != "" {
+		q.rules &= kubeletRules
+	}
+	q.tolerations = p.tolerations
+	if q.profile.comparisons {
+		q.tolerations = p.comparing
+	}
+}
+
+// prefilter returns the error that aborts the scheduler's cycle, unless the
+// scheduler would have turned the pod away before it got there.
+func (q *query) prefilter() error {
+	if q.pod.hard.Err == nil || !q.rules.Has(Spread) || q.Nodes().Empty() || q.earlyRejection() != "" {
+		return nil
+	}
+	return q.pod.hard.Err
+}
+
+// filter removes the nodes that fail any rule. Resources come last, being the
+// only rule whose cost follows the number of nodes left.
+func (q *query) filter(nodes bitset.Set) {
+	for _, rules := range [...]Rules{evaluatedRules &^ Resources, Resources} {
+		for rule := range (q.rules & rules).All() {
+			if nodes.Empty() {
+				return
+			}
+			q.apply(rule, nodes)
+		}
+	}
+}
+
+// check returns the rules that one node fails.
+func (q *query) check(slot int) (failed Rules) {
+	node := q.Borrow(nil)
+	for rule := range (q.rules & evaluatedRules).All() {
+		node.Add(slot)
+		if q.apply(rule, node); !node.Has(slot) {
+			failed |= rule
+		}
+		if failed == NodeName {
+			break // no other node is considered
+		}
+	}
+	return failed
+}
+
+// apply removes the nodes that fail one rule.
+func (q *query) apply(rule Rules, nodes bitset.Set) {
+	switch p := q.pod; rule {
+	case NodeName:
+		if p.pinned != "" {
+			q.KeepNamed(nodes, p.pinned)
+		}
+	case Cordon:
+		if len(q.Cordoned()) > 0 && !q.tolerations.ToleratesCordon() && !q.pod.waived.ToleratesCordon() {
+			nodes.AndNot(q.Cordoned())
+		}
+	case Taints:
+		q.KeepAdmitted(nodes, q.admits)
+	case AddedAffinity:
+		q.profile.addedRequired.Filter(&q.Query, nodes)
+	case NodeAffinity:
+		p.required.Filter(&q.Query, nodes)
+	case HostPorts:
+		if held := p.extras().ports; len(held) > 0 {
+			q.state.ports.Filter(&q.Query, held, nodes)
+		}
+	case Resources:
+		for amount := range p.request.Wanted.Amounts {
+			q.filterResource(amount, nodes)
+		}
+	case VolumeRestrictions, VolumeBinding, VolumeZone:
+		for _, d := range q.demands(rule) {
+			d.Filter(&q.Query, nodes)
+		}
+	case Spread:
+		if hard := q.constraints(&p.hard, &q.profile.defaultHard); len(hard.List) > 0 {
+			hard.Filter(&q.Query, q.inclusion(), nodes)
+		}
+	case PodAffinity:
+		p.terms.FilterAffinity(&q.Query, nodes)
+	case PodAntiAffinity:
+		p.terms.FilterAntiAffinity(&q.Query, nodes)
+	case ExistingAntiAffinity:
+		interpod.FilterExisting(&q.Query, nodes)
+	}
+}
+
+func (q *query) admits(taints []corev1.Taint) bool {
+	for i := range taints {
+		if one := taints[i : i+1]; !q.tolerations.Admits(one) && !q.pod.waived.Admits(one) {
+			return false
+		}
+	}
+	return true
+}
+
+func (q *query) filterResource(amount resources.Amount, nodes bitset.Set) {
+	if q.pod.pinned == "" {
+		if q.profile.ignores(amount.Name) {
+			return
+		}
+	} else if slot := q.FindNode(q.pod.pinned); slot >= 0 && resources.IsExtended(amount.Name) &&
+		!q.state.resources.Stock(slot, amount.Name, &q.own).Offered {
+		return // a kubelet leaves a resource that it does not list to others
+	}
+	q.state.resources.Filter(nodes, amount, &q.own)
+}
+
+// demands returns what the pod's claims ask under one rule, until the next call.
+func (q *query) demands(rule Rules) []volumes.Demand {
+	mounts, table := q.pod.extras().mounts, &q.state.volumes
+	switch {
+	case len(mounts) == 0:
+		return nil
+	case rule == VolumeRestrictions:
+		q.demandList = table.Restrictions(q.demandList[:0], &q.Query, mounts)
+	case rule == VolumeBinding:
+		q.demandList = table.Binding(q.demandList[:0], &q.Query, mounts)
+	default:
+		q.demandList = table.Zones(q.demandList[:0], &q.Query, mounts)
+	}
+	return q.demandList
+}
+
+// constraints returns the pod's own spread constraints of one kind, or else the
+// defaults of that kind, until the next call.
+func (q *query) constraints(own, defaults *spread.Constraints) *spread.Constraints {
+	if q.pod.spreads > 0 || len(defaults.List) == 0 {
+		return own
+	}
+	selector := q.state.owners.Selector(&q.ownerSpace, q.pod.Namespace, q.pod.Labels, q.pod.controller)
+	if selector.IsEverything() {
+		return own
+	}
+	q.defaults = defaults.Selecting(selector, q.defaults.List)
+	return &q.defaults
+}
+
+// inclusion borrows its sets for the rest of the query.
+func (q *query) inclusion() spread.Inclusion {
+	if q.included.Affinity == nil {
+		q.included = spread.Inclusion{Affinity: q.Borrow(q.Nodes()), Taints: q.Borrow(q.Nodes())}
+		q.apply(NodeAffinity, q.included.Affinity)
+		q.apply(Taints, q.included.Taints)
+	}
+	return q.included
+}
+
+func (q *query) unchecked() Rules {
+	rules := q.pod.unchecked
+	if q.pod.schedulerName != q.profile.schedulerName {
+		rules |= SchedulerName
+	}
+	if q.state.volumes.Waiting(&q.Query, q.pod.extras().mounts) {
+		rules |= VolumeBinding
+	}
+	return rules & q.rules
+}
+
+// narrowing returns the nodes that the scheduler confines its search to, and
+// the plugins that make it. With no plugins it searches all.
+func (q *query) narrowing() (names map[string]bool, plugins []string) {
+	if q.rules.Has(NodeAffinity) {
+		var narrows bool
+		if names, narrows = q.pod.required.Narrowing(); narrows {
+			plugins = append(plugins, "NodeAffinity")
+		}
+	}
+	if pinned := q.pod.pinned; pinned != "" && q.rules.Has(NodeName) && (plugins == nil || len(names) > 0) {
+		allowed := plugins == nil || names[pinned]
+		names, plugins = map[string]bool{}, append(plugins, "NodeName")
+		if allowed {
+			names[pinned] = true
+		}
+	}
+	return names, plugins
+}
+
+// earlyRejection returns the reason, if any, for which a plugin ahead of spread
+// turns the pod away without looking at a node.
+func (q *query) earlyRejection() string {
+	switch names, plugins := q.narrowing(); {
+	case len(names) > 0:
+	case len(plugins) == 1:
+		return "pod affinity terms conflict"
+	case len(plugins) == 2:
+		return "node(s) didn't satisfy plugin(s) [NodeAffinity NodeName] simultaneously"
+	}
+	for rule := range (q.rules & volumeRules).All() {
+		demands := q.demands(rule)
+		// Every claim is looked up before any is found unbound.
+		at := slices.IndexFunc(demands, func(d volumes.Demand) bool { return d.RejectsPod() && d.Cause != volumes.Unbound })
+		if at < 0 {
+			at = slices.IndexFunc(demands, volumes.Demand.RejectsPod)
+		}
+		if at >= 0 {
+			return demands[at].Reason(q.Pod)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,138 @@
+package fit
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/podfit/podfit/score"
+)
+
+// The types of this file are plain data that encodes to JSON. An Explanation
+// makes new values for each call, so they are the caller's to keep or change.
+// Sentences are for people, and their wording may change.
+
+// A NodeReport is the whole answer for one node. It is plain data.
+type NodeReport struct {
+	Name     string    `json:"name"`
+	Failed   Rules     `json:"failed,omitempty"`
+	Failures []Failure `json:"failures,omitempty"`
+	// Resolvable reports whether the scheduler would try to make room by
+	// evicting pods: its status for the node is Unschedulable, and not
+	// UnschedulableAndUnresolvable. That follows from the first rule to fail.
+	Resolvable bool `json:"resolvable,omitempty"`
+
+	// For a feasible node, its total and its score by each plugin.
+	Total  int64         `json:"total,omitempty"`
+	Scores []PluginScore `json:"scores,omitempty"`
+}
+
+// A PluginScore is one plugin's score for one node. It is plain data, and all 0
+// where the plugin is skipped or turned off.
+type PluginScore struct {
+	Plugin     score.Plugin `json:"plugin"`
+	Raw        int64        `json:"raw"`
+	Normalized int64        `json:"normalized"`
+	Weighted   int64        `json:"weighted"`
+}
+
+// A Failure is one way in which a node fails a rule. It is plain data.
+type Failure struct {
+	Rule       Rules  `json:"rule"`
+	Field      string `json:"field,omitempty"` // the path in the pod
+	Needs      string `json:"needs"`           // what the pod needs, in words
+	Found      string `json:"found"`           // what the node has instead
+	Reason     string `json:"reason"`          // the scheduler's words
+	Resolvable bool   `json:"resolvable"`      // whether evicting pods could cure it
+
+	// The details that apply to the rule.
+	Label    *LabelMismatch `json:"label,omitempty"`
+	Taint    *corev1.Taint  `json:"taint,omitempty"`
+	Resource *Shortfall     `json:"resource,omitempty"`
+	HostPort string         `json:"hostPort,omitempty"` // as in "8080/TCP"
+	Claim    string         `json:"claim,omitempty"`
+	Volume   string         `json:"volume,omitempty"`
+	Domain   *Domain        `json:"domain,omitempty"`
+	Skew     *Skew          `json:"skew,omitempty"`
+	Pods     []Blocker      `json:"pods,omitempty"`     // the first ten, by name
+	MorePods int            `json:"morePods,omitempty"` // how many are left out
+}
+
+// A LabelMismatch is a requirement that a node's label fails. It is plain data.
+type LabelMismatch struct {
+	Wanted corev1.NodeSelectorRequirement `json:"wanted"`
+	Found  *string                        `json:"found"` // nil if the node lacks the label
+}
+
+// A Shortfall is a resource that a node has too little of. It is plain data.
+type Shortfall struct {
+	Name        corev1.ResourceName `json:"name"`
+	Requested   resource.Quantity   `json:"requested"`
+	Allocatable resource.Quantity   `json:"allocatable"`
+	Used        resource.Quantity   `json:"used"`
+	Short       resource.Quantity   `json:"short"`
+}
+
+// A Domain is the nodes that share a label. It is plain data.
+type Domain struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+// A Skew is how a domain stands against a spread constraint. It is plain data.
+type Skew struct {
+	Count   int64 `json:"count"`   // the matching pods in the domain
+	Minimum int64 `json:"minimum"` // in the emptiest; 0 with fewer than minDomains
+	Skew    int64 `json:"skew"`    // with the pod placed
+	MaxSkew int64 `json:"maxSkew"`
+}
+
+// A Blocker is a bound pod that stands in the way. It is plain data.
+type Blocker struct {
+	Namespace   string `json:"namespace"`
+	Name        string `json:"name"`
+	Terminating bool   `json:"terminating,omitempty"`
+	Field       string `json:"field,omitempty"` // its term, for ExistingAntiAffinity
+}
+
+// A Group is the nodes that fail on the same fields for the same reasons. It is
+// plain data.
+type Group struct {
+	Nodes []string `json:"nodes"` // sorted
+	// Failures are the first node's. The others' may differ in what was found.
+	Failures []Failure `json:"failures"`
+}
+
+// A Suggestion is a set of changes to the pod that lets it fit. It is plain data.
+type Suggestion struct {
+	Changes []Change `json:"changes"`
+	Nodes   []string `json:"nodes"` // those that it would fit, sorted
+}
+
+// A Change lifts one constraint of a pod. It is plain data.
+type Change struct {
+	Rule   Rules  `json:"rule"`
+	Field  string `json:"field"`
+	Action string `json:"action"` // in words
+}
+
+// A Hint is a likely mistake in a pod's rules. It is plain data.
+type Hint struct {
+	Kind     HintKind `json:"kind"`
+	Field    string   `json:"field"`
+	Text     string   `json:"text"`
+	NearMiss string   `json:"nearMiss,omitempty"` // what was probably meant
+}
+
+// A HintKind tells hints apart for programs. It is a plain value.
+type HintKind string
+
+// The kinds of Hint.
+const (
+	UnknownLabelKey    HintKind = "UnknownLabelKey"
+	UnknownLabelValue  HintKind = "UnknownLabelValue"
+	UnknownTopologyKey HintKind = "UnknownTopologyKey"
+	UnknownNodeName    HintKind = "UnknownNodeName"
+	MalformedTerm      HintKind = "MalformedTerm"
+	ContradictoryTerm  HintKind = "ContradictoryTerm"
+	SelectsNoPod       HintKind = "SelectsNoPod"
+)

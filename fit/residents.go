@@ -1,0 +1,163 @@
+package fit
+
+import (
+	"hash/maphash"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/podfit/podfit/internal/admit"
+	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/internal/interpod"
+	"github.com/podfit/podfit/internal/match"
+	"github.com/podfit/podfit/internal/ports"
+	"github.com/podfit/podfit/internal/resources"
+	"github.com/podfit/podfit/internal/volumes"
+)
+
+// A resident is what the scheduler reads of a pod once it is bound.
+type resident struct {
+	index.Pod
+	charge
+}
+
+// A charge is what a pod holds on its node. There is one for each bound pod, so
+// the parts that few pods have stand apart.
+type charge struct {
+	uid           uint64 // hashed; 0 for none
+	plain, padded resources.Pair
+	rare          *rareCharge
+}
+
+type rareCharge struct {
+	others []resources.Amount
+	ports  []ports.Port
+	mounts []volumes.Mount
+}
+
+var noRareCharge rareCharge
+
+func (c *charge) extras() *rareCharge {
+	if c.rare == nil {
+		return &noRareCharge
+	}
+	return c.rare
+}
+
+func (c *charge) usage() resources.Usage {
+	return resources.Usage{Plain: c.plain, Padded: c.padded, Others: c.extras().others}
+}
+
+var uidSeed = maphash.MakeSeed()
+
+func hashUID(uid types.UID) uint64 {
+	if uid == "" {
+		return 0
+	}
+	return maphash.String(uidSeed, string(uid)) | 1
+}
+
+// read fills in all but the labels, and reports whether the pod has an inline disk.
+func (r *resident) read(pod *corev1.Pod, terms []match.Term, usage resources.Usage) bool {
+	r.Pod = index.Pod{Namespace: pod.Namespace, Name: pod.Name, Terms: terms, Terminating: pod.DeletionTimestamp != nil}
+	r.charge = charge{uid: hashUID(pod.UID), plain: usage.Plain, padded: usage.Padded}
+	mounts, inlineDisk := volumes.Mounts(pod)
+	if held := ports.Of(&pod.Spec); len(usage.Others)+len(held)+len(mounts) > 0 {
+		r.rare = &rareCharge{usage.Others, held, mounts}
+	}
+	return inlineDisk
+}
+
+func (s *state) setPod(key objectKey, pod *corev1.Pod) (err error) {
+	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	if pod.UID == "" && !finished {
+		if pod, err = admit.Pod(pod); err != nil {
+			return err
+		}
+	}
+	if finished || pod.Spec.NodeName == "" {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.removeNamedPod(key.namespace, key.name)
+		return nil
+	}
+
+	usage, err := resources.UsageOf(pod)
+	if err != nil {
+		return err
+	}
+	var r resident
+	r.read(pod, interpod.Compile(pod.Spec.Affinity, pod.Namespace).All, usage)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.labels = s.labels.Refill(pod.Labels)
+	r.Labels = s.labels
+	return s.bind(&r, pod.Spec.NodeName)
+}
+
+// own returns what the stored pod of the given number, or -1, uses and where.
+func (s *state) own(id int) resources.Own {
+	if id < 0 {
+		return resources.Own{Slot: -1}
+	}
+	return resources.Own{Slot: s.index.Host(id), Usage: s.charges.At(id).usage()}
+}
+
+// bind adds a pod, or replaces the one of its name.
+func (s *state) bind(r *resident, node string) error {
+	old := s.index.FindPod(r.Namespace, r.Name)
+	if slot := s.index.FindSlot(node); slot >= 0 {
+		usage, own := r.usage(), s.own(old)
+		if err := s.resources.CanCharge(slot, &usage, &own); err != nil {
+			return err
+		}
+	}
+	if old >= 0 {
+		s.vacate(old)
+	} else if s.journal.open() {
+		namespace, name := r.Namespace, r.Name
+		s.journal.add(func() { s.removeNamedPod(namespace, name) })
+	}
+	id := s.index.SetPod(&r.Pod, node)
+	s.resize()
+	*s.charges.Edit(id) = r.charge
+	s.hold(id, r.Namespace, true)
+	return nil
+}
+
+func (s *state) removeNamedPod(namespace, name string) {
+	if id := s.index.FindPod(namespace, name); id >= 0 {
+		s.removePod(id)
+	}
+}
+
+func (s *state) removePod(id int) {
+	s.vacate(id)
+	s.charges.Delete(id)
+	s.index.DeletePod(id)
+	s.resize()
+}
+
+// vacate gives up what a pod holds, ahead of its replacement or removal.
+func (s *state) vacate(id int) {
+	if s.journal.open() {
+		pod, node := s.index.Pod(id)
+		r := resident{pod, *s.charges.At(id)}
+		s.journal.add(func() { _ = s.bind(&r, node) }) // these totals have fitted before
+	}
+	namespace, _ := s.index.PodName(id)
+	s.hold(id, namespace, false)
+}
+
+func (s *state) hold(id int, namespace string, holds bool) {
+	c, sign := s.charges.At(id), int64(-1)
+	if holds {
+		sign = 1
+	}
+	usage := c.usage()
+	s.resources.Charge(s.index.Host(id), &usage, sign)
+	if c.rare != nil {
+		s.ports.Put(id, c.rare.ports, holds)
+		s.volumes.PutUser(id, namespace, c.rare.mounts, holds)
+	}
+}

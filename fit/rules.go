@@ -1,0 +1,83 @@
+package fit
+
+import (
+	"iter"
+	"math/bits"
+	"strings"
+)
+
+// Rules is a set of placement rules. It is a plain value, and the zero value
+// is empty. Combine the constants with |.
+type Rules uint32
+
+// The rules, in the order in which the scheduler applies them.
+const (
+	NodeName             Rules = 1 << iota // spec.nodeName of a manifest
+	Cordon                                 // the node's spec.unschedulable
+	Taints                                 // NoSchedule and NoExecute taints
+	AddedAffinity                          // see WithAddedAffinity
+	NodeAffinity                           // nodeSelector and required node affinity
+	HostPorts                              // ports that another pod holds
+	Resources                              // requests, and the number of pods
+	VolumeRestrictions                     // ReadWriteOncePod claims; unchecked for inline disks
+	VolumeBinding                          // claims and their volumes' node affinity; unchecked until bound
+	VolumeZone                             // zone and region labels of volumes
+	Spread                                 // DoNotSchedule spread constraints
+	PodAffinity                            // the pod's required affinity
+	PodAntiAffinity                        // the pod's required anti-affinity
+	ExistingAntiAffinity                   // bound pods' required anti-affinity
+
+	// These are never evaluated. They are Unchecked for a pod that has them.
+
+	ResourceClaims  // dynamic resource allocation
+	NodeFeatures    // features that a node has to declare
+	SchedulingGates // gates that keep the pod from the scheduler
+	SchedulerName   // a pod that is another scheduler's
+)
+
+const (
+	evaluatedRules = ResourceClaims - 1
+	allRules       = SchedulerName<<1 - 1
+	volumeRules    = VolumeRestrictions | VolumeBinding | VolumeZone
+	kubeletRules   = NodeName | Taints | NodeAffinity | HostPorts | Resources | ResourceClaims | NodeFeatures
+)
+
+var ruleNames = [...]string{
+	"NodeName", "Cordon", "Taints", "AddedAffinity", "NodeAffinity", "HostPorts", "Resources",
+	"VolumeRestrictions", "VolumeBinding", "VolumeZone", "Spread", "PodAffinity", "PodAntiAffinity",
+	"ExistingAntiAffinity", "ResourceClaims", "NodeFeatures", "SchedulingGates", "SchedulerName",
+}
+
+// Has reports whether r has any of the given rules.
+func (r Rules) Has(rules Rules) bool { return r&rules != 0 }
+
+// All yields each rule of r alone, in the scheduler's order.
+func (r Rules) All() iter.Seq[Rules] {
+	return func(yield func(Rules) bool) {
+		for rest := r & allRules; rest != 0 && yield(rest&-rest); {
+			rest &= rest - 1
+		}
+	}
+}
+
+// String returns the names of the rules, separated by commas.
+func (r Rules) String() string {
+	var names []string
+	for rule := range r.All() {
+		names = append(names, ruleNames[bits.TrailingZeros32(uint32(rule))])
+	}
+	return strings.Join(names, ", ")
+}
+
+// MarshalText encodes the rules as String does.
+func (r Rules) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// A Verdict is the answer for one pod on one node. It is a plain value, and the
+// zero value fits.
+type Verdict struct {
+	Failed    Rules // every rule that rejects the node
+	Unchecked Rules // rules that apply to the pod but were not evaluated
+}
+
+// Fits reports whether nothing failed and nothing is unchecked.
+func (v Verdict) Fits() bool { return v == Verdict{} }
