@@ -17,12 +17,12 @@ import (
 
 // editExtras changes a copy of the rare parts of a pod's charge.
 func editExtras(p *Pod, edit func(*rareCharge)) {
-	p.rare = cloned(p.extras())
-	edit(p.rare)
+	p.self.rare = cloned(p.self.extras())
+	edit(p.self.rare)
 }
 
 func (x *explainer) explainPorts() {
-	held := x.pod.extras().ports
+	held := x.pod.self.extras().ports
 	for i, port := range held {
 		x.test(x.considered, func(nodes bitset.Set) { x.state.ports.Filter(&x.Query, held[i:i+1], nodes) }, func() finding {
 			const field = "spec.containers[*].ports"

@@ -34,7 +34,7 @@ type query struct {
 }
 
 func (q *query) reset(s *state, p *Pod) {
-	q.Reset(&s.index, &p.Pod)
+	q.Reset(&s.index, &p.self.Pod)
 	q.state, q.profile, q.pod = s, s.profile, p
 	if q.profile == nil {
 		q.profile = &defaultProfile
@@ -104,7 +104,7 @@ func (q *query) apply(rule Rules, nodes bitset.Set) {
 	case NodeAffinity:
 		p.required.Filter(&q.Query, nodes)
 	case HostPorts:
-		if held := p.extras().ports; len(held) > 0 {
+		if held := p.self.extras().ports; len(held) > 0 {
 			q.state.ports.Filter(&q.Query, held, nodes)
 		}
 	case Resources:
@@ -151,7 +151,7 @@ func (q *query) filterResource(amount resources.Amount, nodes bitset.Set) {
 
 // demands returns what the pod's claims ask under one rule, until the next call.
 func (q *query) demands(rule Rules) []volumes.Demand {
-	mounts, table := q.pod.extras().mounts, &q.state.volumes
+	mounts, table := q.pod.self.extras().mounts, &q.state.volumes
 	switch {
 	case len(mounts) == 0:
 		return nil
@@ -171,7 +171,7 @@ func (q *query) constraints(own, defaults *spread.Constraints) *spread.Constrain
 	if q.pod.spreads > 0 || len(defaults.List) == 0 {
 		return own
 	}
-	selector := q.state.owners.Selector(&q.ownerSpace, q.pod.Namespace, q.pod.Labels, q.pod.controller)
+	selector := q.state.owners.Selector(&q.ownerSpace, q.Pod.Namespace, q.Pod.Labels, q.pod.controller)
 	if selector.IsEverything() {
 		return own
 	}
@@ -194,7 +194,7 @@ func (q *query) unchecked() Rules {
 	if q.pod.schedulerName != q.profile.schedulerName {
 		rules |= SchedulerName
 	}
-	if q.state.volumes.Waiting(&q.Query, q.pod.extras().mounts) {
+	if q.state.volumes.Waiting(&q.Query, q.pod.self.extras().mounts) {
 		rules |= VolumeBinding
 	}
 	return rules & q.rules

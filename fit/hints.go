@@ -61,7 +61,7 @@ func (x *explainer) findHints() {
 			if c.Selector.IsEverything() {
 				x.hint(SelectsNoPod, spread.Path(c.Position), "", "an empty labelSelector counts no pods in a spread constraint")
 			}
-			x.hintPodTerm(spread.Path(c.Position), &match.Term{Selector: c.Selector, Namespaces: []string{p.Namespace}, TopologyKey: c.Key})
+			x.hintPodTerm(spread.Path(c.Position), &match.Term{Selector: c.Selector, Namespaces: []string{p.self.Namespace}, TopologyKey: c.Key})
 		}
 	}
 }

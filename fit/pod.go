@@ -25,7 +25,7 @@ var errNilPod = errors.New("the pod is nil")
 // Cluster. It is immutable and safe for concurrent use. The zero value is a
 // nameless pod with no rules; use Compile.
 type Pod struct {
-	resident
+	self resident
 
 	generateName  string
 	schedulerName string
@@ -81,8 +81,8 @@ func (p *Pod) compile(pod *corev1.Pod) (err error) {
 	}
 	spec := &pod.Spec
 	p.terms = interpod.Compile(spec.Affinity, pod.Namespace)
-	inlineDisk := p.read(pod, p.terms.All, p.request.Bound)
-	p.Labels = match.NewLabels(pod.Labels)
+	inlineDisk := p.self.read(pod, p.terms.All, p.request.Bound)
+	p.self.Labels = match.NewLabels(pod.Labels)
 	p.generateName, p.schedulerName = pod.GenerateName, cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)
 	p.controller = owners.ControllerOf(pod)
 	p.unchecked = uncheckedRules(spec, inlineDisk)
@@ -130,8 +130,6 @@ func kubeletWaiver(pod *corev1.Pod) corev1.Toleration {
 	}
 	return waived
 }
-
-func (p *Pod) wrap(err error) error { return objectKey{podKind, p.Namespace, p.Name}.wrap(err) }
 
 func uncheckedRules(spec *corev1.PodSpec, inlineDisk bool) (rules Rules) {
 	if inlineDisk {

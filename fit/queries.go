@@ -75,7 +75,7 @@ func (s *state) ask(p *Pod, run func(*query) error) error {
 		err = run(q)
 	}
 	if err != nil {
-		return p.wrap(err)
+		return p.self.Wrap(err)
 	}
 	return nil
 }

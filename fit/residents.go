@@ -59,7 +59,7 @@ func hashUID(uid types.UID) uint64 {
 
 // read fills in all but the labels, and reports whether the pod has an inline disk.
 func (r *resident) read(pod *corev1.Pod, terms []match.Term, usage resources.Usage) bool {
-	r.Pod = index.Pod{Namespace: pod.Namespace, Name: pod.Name, Terms: terms, Terminating: pod.DeletionTimestamp != nil}
+	r.Pod = index.NewPod(pod, terms)
 	r.charge = charge{uid: hashUID(pod.UID), plain: usage.Plain, padded: usage.Padded}
 	mounts, inlineDisk := volumes.Mounts(pod)
 	if held := ports.Of(&pod.Spec); len(usage.Others)+len(held)+len(mounts) > 0 {
@@ -69,7 +69,7 @@ func (r *resident) read(pod *corev1.Pod, terms []match.Term, usage resources.Usa
 }
 
 func (s *state) setPod(key objectKey, pod *corev1.Pod) (err error) {
-	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	finished := index.Finished(pod)
 	if pod.UID == "" && !finished {
 		if pod, err = admit.Pod(pod); err != nil {
 			return err

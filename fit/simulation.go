@@ -32,15 +32,15 @@ func (s *Simulation) Place(p *Pod, node string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.index.FindNode(node) < 0 {
-		return p.wrap(unknownNode(node))
+		return p.self.Wrap(unknownNode(node))
 	}
-	r, replicas := p.resident, s.replicas
+	r, replicas := p.self, s.replicas
 	if r.Name == "" {
 		replicas++
 		r.Name = cmp.Or(p.generateName, "replica-") + "#" + strconv.Itoa(replicas)
 	}
 	if err := s.bind(&r, node); err != nil {
-		return p.wrap(err)
+		return p.self.Wrap(err)
 	}
 	s.replicas = replicas
 	return nil

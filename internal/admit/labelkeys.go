@@ -23,6 +23,11 @@ func mergeLabelKeys(spec *corev1.PodSpec, labels map[string]string) {
 	}
 }
 
+// MergeTerm writes the pod's values for a term's label keys into its selector.
+func MergeTerm(term *corev1.PodAffinityTerm, labels map[string]string) {
+	term.LabelSelector = termKeys(term).merged(labels)
+}
+
 func mergeTerms(terms *corev1.PodAffinity, labels map[string]string) *corev1.PodAffinity {
 	if terms == nil {
 		return nil

@@ -1,7 +1,10 @@
 package index
 
 import (
+	"fmt"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/cow"
 	"github.com/podfit/podfit/internal/match"
@@ -13,6 +16,19 @@ type Pod struct {
 	Labels          match.Labels
 	Terms           []match.Term
 	Terminating     bool
+}
+
+// NewPod reads a pod, but for its labels, which the caller prepares.
+func NewPod(pod *corev1.Pod, terms []match.Term) Pod {
+	return Pod{Namespace: pod.Namespace, Name: pod.Name, Terms: terms, Terminating: pod.DeletionTimestamp != nil}
+}
+
+// Wrap names the pod in an error.
+func (p *Pod) Wrap(err error) error { return fmt.Errorf("Pod %q: %w", p.Namespace+"/"+p.Name, err) }
+
+// Finished reports whether a pod has ended, and so is hidden from the scheduler.
+func Finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 type podKey struct {

@@ -76,8 +76,11 @@ func (q *Query) SelectsSelf(t *match.Term) bool {
 func (q *Query) SelectPeers(selector match.Selector) {
 	q.names = append(q.names[:0], q.Pod.Namespace)
 	q.SelectPods(match.Term{Selector: selector, Namespaces: q.names})
-	q.pods.Subtract(&q.terminating)
+	q.DropTerminating()
 }
+
+// DropTerminating unselects the pods that are being deleted.
+func (q *Query) DropTerminating() { q.pods.Subtract(&q.terminating) }
 
 // SelectSet selects the given pods.
 func (q *Query) SelectSet(pods *cow.Set) {

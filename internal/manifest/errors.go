@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/podfit/podfit/internal/text"
 )
 
 // A fileError is any error that leaves the package.
@@ -21,15 +23,7 @@ func (e *fileError) Error() string {
 	if at := (*lineError)(nil); errors.As(e.err, &at) {
 		place += ":" + strconv.Itoa(at.line)
 	}
-	var b strings.Builder
-	for _, r := range place + ": " + e.err.Error() {
-		if strconv.IsPrint(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return b.String()
+	return text.Escape(place + ": " + e.err.Error())
 }
 
 // A lineError has a line, which the fileError around it prints.

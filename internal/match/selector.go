@@ -123,12 +123,18 @@ func (s Selector) MatchesLabels(labels Labels) bool {
 	return s.selects
 }
 
-// String returns the selector in kubectl's syntax, which has no word for the
-// zero value: that prints as a contradiction.
-func (s Selector) String() string {
-	if !s.selects {
-		return "nothing,!nothing"
+// Spelled returns s in a form that kubectl's syntax can express, which for the
+// zero value is a contradiction.
+func (s Selector) Spelled() Selector {
+	if s.selects {
+		return s
 	}
+	return All([]Requirement{{Key: "nothing", Mode: AllBut}, {Key: "nothing", Absent: true}})
+}
+
+// String returns the selector in kubectl's syntax.
+func (s Selector) String() string {
+	s = s.Spelled()
 	parts := make([]string, len(s.requirements))
 	for i := range s.requirements {
 		parts[i] = s.requirements[i].String()

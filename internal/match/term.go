@@ -44,11 +44,16 @@ func CompileTerm(term *corev1.PodAffinityTerm, namespace string) (Term, error) {
 	if len(term.Namespaces) == 0 && term.NamespaceSelector == nil {
 		t.Namespaces = []string{namespace}
 	} else {
-		t.Namespaces = slices.Clone(term.Namespaces)
-		slices.Sort(t.Namespaces)
-		t.Namespaces = slices.Compact(t.Namespaces)
+		t.Namespaces = Distinct(term.Namespaces)
 	}
 	return t, nil
+}
+
+// Distinct returns a sorted copy of names without repeats.
+func Distinct(names []string) []string {
+	names = slices.Clone(names)
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Lists reports whether the term names the namespace.

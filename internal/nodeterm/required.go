@@ -156,3 +156,30 @@ func (r Required) Nameless() Required {
 	}
 	return r
 }
+
+// nameKey stands for a node's name among its labels. No real label has it.
+const nameKey = "\x00name"
+
+// Alternatives returns r as selectors of which a node must match one. If the
+// name is empty it is left open, as the value of a label of its own.
+func (r *Required) Alternatives(name string) []match.Selector {
+	if r.Terms == nil {
+		return []match.Selector{match.All(r.NodeSelector)}
+	}
+	var selectors []match.Selector
+	for _, t := range r.Terms {
+		all, possible := slices.Concat(r.NodeSelector, t.Labels.Requirements()), !t.Labels.IsNothing()
+		for _, f := range t.Fields {
+			if f.Key == metav1.ObjectNameField && name == "" {
+				f.Key = nameKey
+				all = append(all, f)
+			} else {
+				possible = possible && acceptsField(&f, name)
+			}
+		}
+		if possible {
+			selectors = append(selectors, match.All(all))
+		}
+	}
+	return selectors
+}

@@ -91,24 +91,22 @@ func whyMalformed(t *corev1.NodeSelectorTerm, path *field.Path) error {
 	return errors.Join(errs...)
 }
 
-// Matches reports whether a node matches.
+// Matches reports whether a node matches. A nameless node has no fields to fail.
 func (t *Term) Matches(name string, labels map[string]string) bool {
-	return t.Labels.Matches(labels) && t.MatchesName(name)
-}
-
-// MatchesName reports whether a node's name passes the fields. A nameless node
-// has no fields to fail, and any field but the name reads as empty.
-func (t *Term) MatchesName(name string) bool {
 	for i := range t.Fields {
-		f, value := &t.Fields[i], ""
-		if f.Key == metav1.ObjectNameField {
-			value = name
-		}
-		if name != "" && !f.Accepts(value, true) {
+		if name != "" && !acceptsField(&t.Fields[i], name) {
 			return false
 		}
 	}
-	return true
+	return t.Labels.Matches(labels)
+}
+
+// acceptsField reads any field but the name as empty.
+func acceptsField(f *match.Requirement, name string) bool {
+	if f.Key != metav1.ObjectNameField {
+		name = ""
+	}
+	return f.Accepts(name, true)
 }
 
 // Filter removes from nodes those that do not match.
@@ -120,7 +118,7 @@ func (t *Term) Filter(q *index.Query, nodes bitset.Set) {
 	for i := range t.Fields {
 		switch f := &t.Fields[i]; {
 		case f.Key != metav1.ObjectNameField:
-			if !f.Accepts("", true) {
+			if !acceptsField(f, "") {
 				clear(nodes)
 			}
 		case f.Mode == match.Listed:
