@@ -43,7 +43,7 @@ func cluster(t *rapid.T) []runtime.Object {
 		pod := boundPod(t, i, name)
 		objects = append(objects, pod)
 		for _, v := range pod.Spec.Volumes {
-			if v.Ephemeral != nil && chance(t, 90) {
+			if v.Ephemeral != nil && pod.Name != lender && chance(t, 90) {
 				objects = append(objects, ephemeralClaim(t, pod.Namespace, pod.Name))
 			}
 		}
@@ -70,7 +70,7 @@ func namespaced(t *rapid.T, namespace string, percent float64) []runtime.Object 
 			objects = append(objects, claim(t, namespace, name))
 		}
 	}
-	for _, name := range pendingNames {
+	for _, name := range append([]string{lender}, pendingNames...) {
 		if chance(t, percent) {
 			objects = append(objects, ephemeralClaim(t, namespace, name))
 		}

@@ -14,7 +14,11 @@ import (
 // waits for the first consumer.
 const LateClass = "late"
 
-const ephemeralVolume = "scratch"
+const (
+	ephemeralVolume = "scratch"
+	// Other pods may name this pod's ephemeral claim as an ordinary one.
+	lender = "p0"
+)
 
 var (
 	claimNames  = []string{"c0", "c1", "c2"}
@@ -29,6 +33,8 @@ func volumes(t *rapid.T) []corev1.Volume {
 		switch {
 		case !ephemeral && chance(t, 20):
 			ephemeral, v.Name, v.Ephemeral = true, ephemeralVolume, &corev1.EphemeralVolumeSource{}
+		case chance(t, 10):
+			v.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: lender + "-" + ephemeralVolume}
 		case chance(t, 90):
 			v.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: pick(t, claimNames...)}
 		default:

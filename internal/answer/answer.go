@@ -1,0 +1,62 @@
+// Package answer holds kube-scheduler's answer for one pod as plain data, and
+// verifies podfit's queries against it. The conformance module takes answers
+// from the live scheduler; fit's tests replay recorded ones.
+package answer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/score"
+)
+
+// Answer is what the scheduler says of one pod. The zero Answer has no nodes.
+// Like all types here it is safe to share while unchanged.
+type Answer struct {
+	// FilterError is set when filtering aborts. Nodes then holds names only.
+	FilterError bool `json:"filterError,omitempty"`
+	// ScoreError is set when scoring aborts. No node then has scores.
+	ScoreError bool   `json:"scoreError,omitempty"`
+	Message    string `json:"message,omitempty"`
+	// Nodes holds every node, by name.
+	Nodes []Node `json:"nodes,omitempty"`
+	// Undecided holds the rules that upstream cannot evaluate for this pod, because
+	// they are malformed and something else rejects the pod before it reaches them.
+	Undecided Rules `json:"undecided,omitzero"`
+}
+
+// Node is the scheduler's verdict on one node. The zero Node is infeasible.
+type Node struct {
+	Name     string `json:"name"`
+	Feasible bool   `json:"feasible,omitempty"`
+	Failed   Rules  `json:"failed,omitzero"`
+	// Resolvable is set when the status is Unschedulable, not UnschedulableAndUnresolvable.
+	Resolvable bool   `json:"resolvable,omitempty"`
+	Total      int64  `json:"total,omitempty"`
+	Raw        Scores `json:"raw,omitzero"`
+	Normalized Scores `json:"normalized,omitzero"`
+	Weighted   Scores `json:"weighted,omitzero"`
+}
+
+// Rules is a fit.Rules that can be read back from its text.
+type Rules struct{ fit.Rules }
+
+// UnmarshalText reads what MarshalText writes.
+func (r *Rules) UnmarshalText(text []byte) error {
+	names := strings.Split(string(text), ", ")
+	r.Rules = 0
+	for rule := range (^fit.Rules(0)).All() {
+		if slices.Contains(names, rule.String()) {
+			r.Rules |= rule
+		}
+	}
+	if r.String() != string(text) {
+		return fmt.Errorf("unknown rule among %q", text)
+	}
+	return nil
+}
+
+// Scores holds one number for each score.Plugin: 0 where it is skipped.
+type Scores [len(score.Weights{})]int64

@@ -1,0 +1,125 @@
+package conformance
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/podfit/podfit/internal/answer"
+	"github.com/podfit/podfit/internal/gen"
+)
+
+// reasons holds a telling part of each reason that a generated pod can be given.
+var reasons = []string{
+	"no nodes available", "pod affinity terms conflict", "parsing pod", "didn't satisfy plugin(s) [NodeAffinity]",
+	"were unschedulable", "untolerated taint", "scheduler-enforced node affinity", "Pod's node affinity/selector",
+	"free ports", "Too many pods", "Insufficient cpu", "Insufficient memory", "Insufficient ephemeral-storage",
+	"Insufficient example.com/gpu", "Insufficient hugepages-2Mi", "missing required label", "spread constraints.",
+	"match pod affinity rules", "match pod anti-affinity rules", "existing pods anti-affinity rules",
+	`persistentvolumeclaim "c0" not found`, "waiting for ephemeral volume", "bound to non-existent persistentvolume",
+	"is being deleted", "pod is not owner", "unbound immediate", `persistentvolume "v0" not found`, "ReadWriteOncePod",
+	"bound to non-existent pv(s)", "PersistentVolume's node affinity", "no available volume zone",
+}
+
+// census counts the answers in which each thing happens.
+type census map[string]int
+
+func (c census) count(event string, happened bool) {
+	n := c[event]
+	if happened {
+		n++
+	}
+	c[event] = n
+}
+
+// missing is the number of things that have not happened yet.
+func (c census) missing() int {
+	missing := 0
+	for _, n := range c {
+		if n == 0 {
+			missing++
+		}
+	}
+	return missing
+}
+
+func (c census) countRules(a answer.Answer) {
+	for _, rules := range answer.Filters {
+		for rule := range rules.All() {
+			alone := slices.ContainsFunc(a.Nodes, func(n answer.Node) bool { return n.Failed.Rules == rule })
+			c.count(rule.String()+" alone rejects a node", alone)
+			c.count(rule.String()+" rejects one node and accepts another",
+				slices.ContainsFunc(a.Nodes, func(n answer.Node) bool { return n.Failed.Has(rule) }) &&
+					slices.ContainsFunc(a.Nodes, func(n answer.Node) bool { return !n.Failed.Has(rule) }))
+		}
+	}
+	// A claim is in use, or not, for all nodes alike.
+	delete(c, answer.Filters["VolumeRestrictions"].String()+" rejects one node and accepts another")
+	for name, plugin := range scorePlugins {
+		seen := map[int64]bool{}
+		for _, n := range a.Nodes {
+			if n.Feasible {
+				seen[n.Normalized[plugin]] = true
+			}
+		}
+		c.count(name+" scores nodes differently", len(seen) > 1)
+	}
+}
+
+func (c census) countRarities(a answer.Answer) {
+	c.count("filtering aborts", a.FilterError)
+	c.count("scoring aborts", a.ScoreError)
+	for _, reason := range reasons {
+		c.count("message has "+reason, strings.Contains(a.Message, reason))
+	}
+}
+
+func (c census) countOptions(p gen.Profile) {
+	for plugin := range answer.Filters {
+		c.count(plugin+" does not filter", slices.Contains(p.Off, plugin))
+	}
+	for plugin := range scorePlugins {
+		weight, set := p.Weights[plugin]
+		c.count(plugin+" does not score", set && weight == 0)
+		c.count(plugin+" has another weight", weight != 0)
+	}
+	for field, value := range reflect.ValueOf(p).Fields() {
+		c.count(field.Name+" is set", !value.IsZero())
+	}
+}
+
+// Agreement says little of a branch that the generators seldom reach.
+func TestGeneratorsReachEveryBranch(t *testing.T) {
+	rules, rarities := census{}, census{}
+	total, ranked := 0, 0
+	for seed := range 400 {
+		s := scenarios(podsPerCluster / 2).Example(seed)
+		answers, err := s.answers()
+		require.NoError(t, err)
+		for _, a := range answers {
+			total++
+			if len(a.Totals()) > 1 {
+				ranked++
+			}
+			rules.countRules(a)
+			rarities.countRarities(a)
+			rarities.countOptions(s.profile)
+		}
+	}
+	t.Logf("%d of %d pods have several feasible nodes", ranked, total)
+	assert.Greater(t, ranked, total/2, "most pods should have several feasible nodes")
+	for _, group := range []struct {
+		census
+		least int
+	}{{rules, total / 200}, {rarities, total / 2000}} {
+		for _, event := range slices.Sorted(maps.Keys(group.census)) {
+			t.Logf("%5d %s", group.census[event], event)
+			assert.GreaterOrEqual(t, group.census[event], group.least, event)
+		}
+	}
+}
