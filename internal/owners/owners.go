@@ -104,8 +104,13 @@ func (s *Scratch) merge(selector match.Selector, plainMap bool) {
 		switch {
 		case at >= 0 && plainMap:
 			s.requirements[at] = r
-		case at < 0 || r.Mode != match.Listed || !slices.Equal(r.Values, s.requirements[at].Values):
+		case at < 0 || !repeats(&r, &s.requirements[at]):
 			s.requirements = append(s.requirements, r)
 		}
 	}
+}
+
+// repeats reports whether two requirements of label selectors, on one key, say the same.
+func repeats(a, b *match.Requirement) bool {
+	return a.Mode == b.Mode && a.Absent == b.Absent && slices.Equal(a.Values, b.Values)
 }
