@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -49,7 +50,7 @@ func (o outcome) span(value func(comparison) float64) string {
 	for _, c := range o.cases {
 		least, most = min(least, value(c)), max(most, value(c))
 	}
-	return o.amount(least) + " to " + o.amount(most)
+	return strings.Join(slices.Compact([]string{o.amount(least), o.amount(most)}), " to ")
 }
 
 func (o outcome) verdict() string {

@@ -45,7 +45,7 @@ func parse(output string) (results, error) {
 		for pair := range slices.Chunk(strings.Fields(m[2]), 2) {
 			value, err := strconv.ParseFloat(pair[0], 64)
 			if err != nil {
-				return results{}, fmt.Errorf("Benchmark%s: %w", name, err)
+				return results{}, fmt.Errorf("benchmark %s: %w", name, err)
 			}
 			r.samples[name][pair[1]] = append(r.samples[name][pair[1]], value)
 		}
@@ -91,10 +91,10 @@ func (r results) evaluate(row row) (outcome, error) {
 		}
 		a, b := r.samples[ours][row.unit], r.samples[theirs][row.unit]
 		if len(a) == 0 || len(b) == 0 {
-			return o, fmt.Errorf("Benchmark%s or Benchmark%s reports no %s", ours, theirs, row.unit)
+			return o, fmt.Errorf("benchmark %s or %s reports no %s", ours, theirs, row.unit)
 		}
 		if err := r.checkAnswers(ours, theirs); err != nil {
-			return o, fmt.Errorf("Benchmark%s and Benchmark%s: %w", ours, theirs, err)
+			return o, fmt.Errorf("benchmarks %s and %s: %w", ours, theirs, err)
 		}
 		c.ours, c.theirs = median(a), median(b)
 		c.ratio = c.theirs / c.ours
