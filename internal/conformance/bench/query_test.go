@@ -90,13 +90,13 @@ var (
 		name:    "Filter",
 		timed:   func(e engine, t turn) error { return e.filter(t.pending) },
 		answer:  func(e engine, t turn) (any, error) { return e.feasible(t.pending) },
-		checked: 2,
+		checked: 3,
 	}
 	rank = query{
 		name:    "Rank",
 		timed:   func(e engine, t turn) error { _, err := e.best(t.pending); return err },
 		answer:  func(e engine, t turn) (any, error) { return e.scores(t.pending) },
-		checked: 2,
+		checked: 3,
 	}
 	check = query{
 		name:    "Check",

@@ -54,7 +54,7 @@ func chart(outcomes []outcome, nodes int) (string, error) {
 	title := fmt.Sprintf("Times faster than kube-scheduler, on %s nodes and %s pods", count(nodes), count(nodes*workload.PodsPerNode))
 	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img" `+
 		`font-family="system-ui, Helvetica, Arial, sans-serif" font-size="13" fill="%s">`+"\n<title>%s</title>\n", width, height, textColour, title)
-	text(left, 18, ` font-size="14" font-weight="600"`, title)
+	text(12, 18, ` font-size="14" font-weight="600"`, title)
 	for s, bar := range bars {
 		rect(left+80*s, 33, barHeight-1, bar.colour)
 		text(float64(left+80*s+16), 43, "", bar.legend)
