@@ -1,0 +1,164 @@
+package whatif
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/fit"
+)
+
+const volumeRules = fit.VolumeRestrictions | fit.VolumeBinding | fit.VolumeZone
+
+// A Violation is a running pod that breaks a rule on its node. It is plain data
+// that encodes to JSON.
+type Violation struct {
+	Pod  string `json:"pod"` // "namespace/name"
+	Node string `json:"node"`
+	// Failed are the broken rules: NodeName if the node is gone, and none if the
+	// scheduler would give up on the pod with Error.
+	Failed fit.Rules `json:"failed,omitempty"`
+	Error  string    `json:"error,omitempty"`
+
+	// Evicted reports whether Kubernetes removes the pod, and After how long: for
+	// a NoExecute taint, a node that is gone, or a DaemonSet pod whose
+	// nodeSelector no longer matches. About all else it does nothing.
+	Evicted bool          `json:"evicted"`
+	After   time.Duration `json:"after,omitempty"`
+
+	// Elsewhere is the best other node for the pod, if it alone moved, or "". That
+	// node may still refuse it by the Unchecked rules.
+	Elsewhere string    `json:"elsewhere,omitempty"`
+	Unchecked fit.Rules `json:"unchecked,omitempty"`
+}
+
+// Audit returns, in the order given, the pods that the scheduler would not put on
+// their spec.nodeName now, or that a NoExecute taint will evict. Change a node in
+// the Simulation first to preview a kubectl label, taint or cordon.
+//
+// Resources and a cordon, with its taint, are no violation, nor are the volumes
+// of a pod whose claims the Simulation lacks. Pending, terminating, finished and
+// static pods are passed over.
+//
+// Each pod is judged alone and does not count itself. So one with affinity to its
+// own kind is in order if it is the only one, but not if the others are all
+// elsewhere; both sides of an anti-affinity are reported; and so is every pod of a
+// domain beyond maxSkew, although moving a few would cure the rest.
+//
+// It changes nothing.
+func Audit(sim *fit.Simulation, pods []*corev1.Pod) ([]Violation, error) {
+	if sim == nil {
+		return nil, errNilSimulation
+	}
+	if err := checkPods(pods); err != nil {
+		return nil, err
+	}
+	a := auditor{scheduler{sim: sim}, map[string][]corev1.Taint{}}
+	var violations []Violation
+	for _, pod := range pods {
+		if pod.Spec.NodeName == "" || isLeaving(pod) || isStatic(pod) {
+			continue
+		}
+		v, err := a.judge(pod)
+		if err != nil {
+			return nil, err
+		}
+		if v.Failed != 0 || v.Error != "" {
+			v.Pod = nameOf(pod)
+			violations = append(violations, v)
+		}
+	}
+	return violations, nil
+}
+
+type auditor struct {
+	scheduler
+	taints map[string][]corev1.Taint // by node, without the cordon's
+}
+
+func (a *auditor) taintsOf(name string) (taints []corev1.Taint, exists bool) {
+	if taints, exists = a.taints[name]; !exists {
+		node, err := a.sim.Node(name)
+		if err != nil {
+			return nil, false
+		}
+		taints = slices.DeleteFunc(node.Spec.Taints, isCordon)
+		a.taints[name] = taints
+	}
+	return taints, true
+}
+
+func (a *auditor) judge(pod *corev1.Pod) (Violation, error) {
+	v := Violation{Node: pod.Spec.NodeName}
+	compiled, err := fit.Compile(unpinned(pod))
+	if err != nil {
+		return v, err
+	}
+	if taints, exists := a.taintsOf(v.Node); !exists {
+		v.Failed, v.Evicted = fit.NodeName, true
+	} else {
+		a.check(&v, pod, compiled, taints)
+	}
+	if v.Failed == 0 || isDaemon(pod) {
+		return v, nil
+	}
+	c, err := recreated(pod)
+	if err != nil {
+		return v, err
+	}
+	// A pod that the scheduler gives up on has nowhere to go.
+	if v.Elsewhere, _ = a.bestExcept(c, func(node string) bool { return node == v.Node }); v.Elsewhere != "" {
+		v.Unchecked = a.result.Unchecked() | c.unchecked
+	}
+	return v, nil
+}
+
+// unpinned keeps a manifest's spec.nodeName from bypassing the scheduler.
+func unpinned(pod *corev1.Pod) *corev1.Pod {
+	if pod.UID != "" {
+		return pod
+	}
+	free := *pod
+	free.Spec.NodeName = ""
+	return &free
+}
+
+func (a *auditor) check(v *Violation, pod *corev1.Pod, compiled *fit.Pod, taints []corev1.Taint) {
+	if verdict, err := a.sim.Check(compiled, v.Node); err != nil {
+		v.Error = err.Error()
+	} else {
+		v.Failed = verdict.Failed &^ (fit.Resources | fit.Cordon)
+	}
+	if v.Failed.Has(volumeRules) && !a.hasClaims(pod) {
+		v.Failed &^= volumeRules
+	}
+	tolerations := a.sim.Tolerations(compiled)
+	if v.After, v.Evicted = tolerations.Eviction(taints); v.Evicted {
+		v.Failed |= fit.Taints // even if they are tolerated for a while
+	} else if tolerations.Admits(taints) {
+		v.Failed &^= fit.Taints
+	}
+	if v.Failed.Has(fit.NodeAffinity) && isDaemon(pod) {
+		v.Evicted, v.After = true, 0
+	}
+}
+
+func (a *auditor) hasClaims(pod *corev1.Pod) bool {
+	var claim corev1.PersistentVolumeClaim
+	claim.Namespace = namespaceOf(pod)
+	for i := range pod.Spec.Volumes {
+		switch v := &pod.Spec.Volumes[i]; {
+		case v.PersistentVolumeClaim != nil:
+			claim.Name = v.PersistentVolumeClaim.ClaimName
+		case v.Ephemeral != nil:
+			claim.Name = pod.Name + "-" + v.Name
+		default:
+			continue
+		}
+		if !a.sim.Has(&claim) {
+			return false
+		}
+	}
+	return true
+}

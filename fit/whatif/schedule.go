@@ -1,0 +1,176 @@
+package whatif
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/fit"
+)
+
+// A candidate is a pod that looks for a node.
+type candidate struct {
+	pod        *fit.Pod
+	name, from string
+	priority   int32
+	unchecked  fit.Rules // beside those that queries report
+}
+
+func newCandidate(pod *corev1.Pod) (*candidate, error) {
+	compiled, err := fit.Compile(pod)
+	c := &candidate{pod: compiled, name: nameOf(pod)}
+	if pod.Spec.Priority != nil {
+		c.priority = *pod.Spec.Priority
+	}
+	return c, err
+}
+
+// recreated returns the pod that would take the place of one that runs: it has
+// no node and no status, and its ephemeral volumes are yet to be provisioned.
+func recreated(pod *corev1.Pod) (*candidate, error) {
+	fresh := corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
+	fresh.Spec.NodeName, fresh.DeletionTimestamp = "", nil
+	var unchecked fit.Rules
+	if ephemeral := func(v corev1.Volume) bool { return v.Ephemeral != nil }; pod.UID != "" && slices.ContainsFunc(pod.Spec.Volumes, ephemeral) {
+		// Blanked, not removed, so that field paths stay right.
+		fresh.Spec.Volumes, unchecked = slices.Clone(pod.Spec.Volumes), fit.VolumeBinding
+		for i := range fresh.Spec.Volumes {
+			fresh.Spec.Volumes[i].Ephemeral = nil
+		}
+	}
+	c, err := newCandidate(&fresh)
+	c.from, c.unchecked = pod.Spec.NodeName, unchecked
+	return c, err
+}
+
+// candidates takes pending pods as they are, and running ones as recreated.
+func candidates(pods []*corev1.Pod) ([]*candidate, error) {
+	if err := checkPods(pods); err != nil {
+		return nil, err
+	}
+	list, seen := make([]*candidate, len(pods)), make(map[string]bool, len(pods))
+	for i, pod := range pods {
+		prepare := recreated
+		if pod.Spec.NodeName == "" {
+			prepare = newCandidate
+		}
+		c, err := prepare(pod)
+		if err != nil {
+			return nil, err
+		}
+		if pod.Name != "" && seen[c.name] { // the second would only move the first
+			return nil, fmt.Errorf("the pod %q is given twice", c.name)
+		}
+		list[i], seen[c.name] = c, true
+	}
+	return list, nil
+}
+
+// byPriority sorts as the scheduler's queue does.
+func byPriority(queue []*candidate) {
+	slices.SortStableFunc(queue, func(a, b *candidate) int { return cmp.Compare(b.priority, a.priority) })
+}
+
+// A scheduler places pods in a Simulation, and keeps the Plan.
+type scheduler struct {
+	sim    *fit.Simulation
+	result fit.Result
+	plan   Plan
+}
+
+// A chooser returns a node for a pod, or "". It leaves s.result filled.
+type chooser func(*candidate) (node string, err error)
+
+func (s *scheduler) best(c *candidate) (string, error) {
+	err := s.sim.Rank(c.pod, &s.result)
+	node, _ := s.result.Best()
+	return node, err
+}
+
+// bestExcept is best, but passes over some nodes.
+func (s *scheduler) bestExcept(c *candidate, excluded func(node string) bool) (string, error) {
+	node, err := s.best(c)
+	if node != "" && excluded(node) {
+		s.result.Keep(func(node string) bool { return !excluded(node) })
+		node, _ = s.result.Best()
+	}
+	return node, err
+}
+
+func (s *scheduler) place(c *candidate, choose chooser) (placed bool, err error) {
+	node, err := choose(c)
+	if err != nil || node == "" {
+		return false, err
+	}
+	s.plan.Placed = append(s.plan.Placed, Placement{c.name, c.from, node, s.result.Unchecked() | c.unchecked})
+	return true, s.sim.Place(c.pod, node)
+}
+
+// settle places pods in turn, and returns those left over. Like the scheduler it
+// tries them again once others are placed, since affinity may need those.
+func (s *scheduler) settle(queue []*candidate, choose chooser) ([]*candidate, error) {
+	for {
+		var left []*candidate
+		for _, c := range queue {
+			if placed, err := s.place(c, choose); err != nil {
+				return nil, err
+			} else if !placed {
+				left = append(left, c)
+			}
+		}
+		if len(left) == len(queue) {
+			return left, nil
+		}
+		queue = left
+	}
+}
+
+// run settles the pods, and completes the Plan.
+func (s *scheduler) run(queue []*candidate, choose chooser) (Plan, error) {
+	left, err := s.settle(queue, choose)
+	if len(left) > 0 {
+		err = s.plan.leave(s.sim, left[0], len(left))
+	}
+	return s.plan, err
+}
+
+// FirstFit puts each pod, in the order given, on the first of the nodes that
+// takes it, whatever the scores. A pod that runs already is moved. Pods that find
+// no node are tried again after the others. The Plan's Why covers every node of
+// the cluster, listed or not.
+//
+// It leaves the pods that it placed in the Simulation.
+func FirstFit(sim *fit.Simulation, pods []*corev1.Pod, nodes []string) (Plan, error) {
+	return atomically(sim, func() (Plan, error) {
+		queue, err := candidates(pods)
+		if err != nil {
+			return Plan{}, err
+		}
+		position := make(map[string]int, len(nodes))
+		for i, name := range slices.Backward(nodes) {
+			if !hasNode(sim, name) {
+				return Plan{}, fmt.Errorf("%w %q", fit.ErrUnknownNode, name)
+			}
+			position[name] = i
+		}
+		s := scheduler{sim: sim}
+		return s.run(queue, func(c *candidate) (string, error) {
+			err := sim.Filter(c.pod, &s.result)
+			first, node := len(nodes), ""
+			for name := range s.result.All() {
+				if i, listed := position[name]; listed && i < first {
+					first, node = i, name
+				}
+			}
+			return node, err
+		})
+	})
+}
+
+func hasNode(sim *fit.Simulation, name string) bool {
+	var node corev1.Node
+	node.Name = name
+	return sim.Has(&node)
+}

@@ -1,0 +1,120 @@
+// Package whatif asks a [fit.Simulation] what autoscalers, deschedulers and
+// webhooks ask: whether a workload's replicas schedule, whether nodes can be
+// drained, how many more nodes would help, and which running pods break a rule.
+//
+// Placement is greedy, like the scheduler's: one pod at a time, on its best node,
+// never undone. A pod that is stuck might have fitted in another arrangement.
+// Preemption and disruption budgets are the caller's.
+//
+// Each function says what it leaves in the Simulation. On an error it leaves
+// nothing. Inputs are never modified or kept.
+package whatif
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podfit/podfit/fit"
+)
+
+// MaxCount is the most replicas or new nodes that one call takes.
+const MaxCount = 1_000_000
+
+var errNilSimulation = errors.New("the simulation is nil")
+
+// A Plan is where some pods go. It is plain data that encodes to JSON, and the
+// zero value has no pods and fits.
+type Plan struct {
+	Placed  []Placement `json:"placed"`  // in the order of placing
+	Pending int         `json:"pending"` // how many found no node
+
+	// The first pod that found no node, and why.
+	Stuck string           `json:"stuck,omitempty"`
+	Why   *fit.Explanation `json:"why,omitempty"`
+}
+
+// A Placement is one pod on one node. It is plain data.
+type Placement struct {
+	// Pod is "namespace/name". A name that is yet to be generated ends in "*".
+	Pod  string `json:"pod"`
+	From string `json:"from,omitempty"` // the node that it leaves, if any
+	Node string `json:"node"`
+	// Unchecked are the rules by which the scheduler may still refuse the node.
+	Unchecked fit.Rules `json:"unchecked,omitempty"`
+}
+
+// Fits reports whether every pod was placed, and no rule went unchecked.
+func (p Plan) Fits() bool { return p.Pending == 0 && p.Unchecked() == 0 }
+
+// Unchecked returns the rules that were not evaluated for some placed pod.
+func (p Plan) Unchecked() (rules fit.Rules) {
+	for i := range p.Placed {
+		rules |= p.Placed[i].Unchecked
+	}
+	return rules
+}
+
+// leave counts pods as pending, and explains the first.
+func (p *Plan) leave(sim *fit.Simulation, first *candidate, n int) (err error) {
+	if p.Pending += n; p.Why == nil {
+		p.Stuck = first.name
+		p.Why, err = sim.Explain(first.pod)
+	}
+	return err
+}
+
+// atomically undoes the changes of a function that fails.
+func atomically[T any](sim *fit.Simulation, change func() (T, error)) (T, error) {
+	var none T
+	if sim == nil {
+		return none, errNilSimulation
+	}
+	start := sim.Checkpoint()
+	result, err := change()
+	if err != nil {
+		return none, errors.Join(err, sim.Rollback(start))
+	}
+	return result, nil
+}
+
+func checkCount(what string, n int) error {
+	if n < 0 || n > MaxCount {
+		return fmt.Errorf("%s: %d is not between 0 and %d", what, n, MaxCount)
+	}
+	return nil
+}
+
+func checkPods(pods []*corev1.Pod) error {
+	if i := slices.Index(pods, nil); i >= 0 {
+		return fmt.Errorf("pod %d is nil", i)
+	}
+	return nil
+}
+
+func namespaceOf(object metav1.Object) string {
+	return cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)
+}
+
+func nameOf(pod *corev1.Pod) string {
+	return namespaceOf(pod) + "/" + cmp.Or(pod.Name, pod.GenerateName+"*")
+}
+
+func isDaemon(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && owner.Kind == daemonSetKind
+}
+
+func isStatic(pod *corev1.Pod) bool {
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return mirror
+}
+
+// isLeaving reports whether a pod has finished or is terminating.
+func isLeaving(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
