@@ -88,7 +88,7 @@ func (x *explainer) explainTaints() {
 		x.file(failing, finding{
 			Failure: Failure{
 				Rule: Taints, Field: "spec.tolerations", Reason: "node(s) had untolerated taint(s)",
-				Needs: "a toleration for " + kind.ToString(),
+				Needs: "a toleration for " + kind.Key + " that matches in value and effect",
 			},
 			lift: x.tolerate(Taints, kind),
 			detail: func(slot int, f *Failure) {

@@ -124,16 +124,43 @@ func (x *explainer) skewDetail(c spread.Constraint, skew spread.Skew, eligible b
 	for slot := range eligible.Common(x.Counts.Nodes) {
 		counts[values.of[slot]] += x.Counts.At(slot)
 	}
-	least := fmt.Sprint(skew.Minimum, " in the emptiest domain")
-	if skew.TooFewDomains {
-		least = fmt.Sprintf("0, as there are fewer domains than minDomains (%d)", c.MinDomains)
+	least := fmt.Sprintf("0, as there are fewer domains than minDomains (%d)", c.MinDomains)
+	if !skew.TooFewDomains {
+		least = fmt.Sprint(skew.Minimum, " in ", x.emptiest(values, eligible, func(domain int32) bool { return counts[domain] == skew.Minimum }))
 	}
 	return func(slot int, f *Failure) {
 		count := counts[values.of[slot]]
 		f.Skew = &Skew{count, skew.Minimum, count + skew.Self - skew.Minimum, int64(c.MaxSkew)}
-		f.Found = fmt.Sprintf("a skew of %d: %s already in %s, against %s",
+		f.Found = fmt.Sprintf("a skew of %d: %s in %s, against %s",
 			f.Skew.Skew, text.Count(int(count), "pod"), f.setDomain(values, slot), least)
 	}
+}
+
+// emptiest names a domain that holds the minimum down, and says so if the pod
+// could never go there.
+func (x *explainer) emptiest(values labelValues, eligible bitset.Set, isLeast func(domain int32) bool) string {
+	var domain int32
+	var matches, tolerated bool
+	for slot := range eligible.All() {
+		d := values.of[slot]
+		if d != domain && isLeast(d) && (domain == 0 || values.values[d-1] < values.values[domain-1]) {
+			domain, matches, tolerated = d, false, false
+		}
+		if d == domain {
+			matches, tolerated = matches || x.included.Affinity.Has(slot), tolerated || x.included.Taints.Has(slot)
+		}
+	}
+	if domain == 0 {
+		return "the emptiest domain"
+	}
+	name := cmp.Or(values.values[domain-1], `""`)
+	switch {
+	case !matches:
+		return name + " (the pod cannot go there, but nodeAffinityPolicy is Ignore)"
+	case !tolerated:
+		return name + " (tainted, but it counts unless nodeTaintsPolicy is Honor)"
+	}
+	return name
 }
 
 // podsOf puts the pods that a term selects in words.

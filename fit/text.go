@@ -6,6 +6,10 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/text"
 )
 
@@ -34,7 +38,11 @@ func (e *Explanation) String() string {
 	if total := e.nodes.Len(); total == 0 {
 		p.line(e.pod + " fits nowhere: there are no nodes")
 	} else {
-		p.line(fmt.Sprintf("%s fits %d of %s", e.pod, e.feasible(), text.Count(total, "node")))
+		fits := "fits"
+		if e.unchecked != 0 && e.feasible() > 0 {
+			fits = "may fit"
+		}
+		p.line(fmt.Sprintf("%s %s %d of %s", e.pod, fits, e.feasible(), text.Count(total, "node")))
 	}
 	for _, h := range e.hints {
 		p.line("  Likely mistake: " + h.Text)
@@ -45,14 +53,38 @@ func (e *Explanation) String() string {
 	}
 	e.printFeasible(p)
 	e.printGroups(p)
-	for _, s := range e.Suggestions() {
+	for i, s := range e.Suggestions() {
 		p.line(fmt.Sprintf("  To fit %s (%s):", text.Count(len(s.Nodes), "node"), text.Some(s.Nodes, len(s.Nodes))))
 		for _, c := range s.Changes {
-			p.line("    " + c.Action)
+			p.line("    " + c.Action + e.advice(c, e.suggestions[i].nodes))
 		}
 	}
 	_ = p.w.Flush() // a strings.Builder does not fail
 	return b.String()
+}
+
+// advice returns what a reader needs to know beside a change that opens some nodes.
+func (e *Explanation) advice(c Change, nodes bitset.Set) string {
+	if strings.Contains(c.Action, corev1.TaintNodeUnschedulable) {
+		return ", or rather uncordon the node"
+	}
+	at := slices.IndexFunc(e.findings, func(f finding) bool { return f.Rule == Resources && f.Field == c.Field })
+	if at < 0 {
+		return ""
+	}
+	var most resource.Quantity
+	var roomiest string
+	for slot := range nodes.All() {
+		stock, name := e.findings[at].on(slot).Resource, e.roster.Name(slot)
+		stock.Allocatable.Sub(stock.Used)
+		if order := stock.Allocatable.Cmp(most); order > 0 || order == 0 && name < roomiest {
+			most, roomiest = stock.Allocatable, name
+		}
+	}
+	if roomiest == "" {
+		return "; none is free"
+	}
+	return fmt.Sprintf("; %s has the most free, %s", roomiest, most.String())
 }
 
 type printer struct{ w *tabwriter.Writer }
@@ -91,21 +123,16 @@ func (e *Explanation) printFeasible(p printer) {
 }
 
 func (e *Explanation) printGroups(p printer) {
-	groups := e.groups()
+	groups, unnamed := e.groups(), 0
+	if !e.searched.Empty() { // as for a DaemonSet's pod, the other nodes are beside the point
+		for i := range groups {
+			groups[i] = slices.DeleteFunc(groups[i], func(slot int) bool { return !e.searched.Has(slot) })
+		}
+		groups, unnamed = slices.DeleteFunc(groups, func(g []int) bool { return len(g) == 0 }), e.nodes.Len()-e.searched.Len()
+	}
 	shown := groups[:min(len(groups), shownGroups)]
 	for _, slots := range shown {
-		p.line(fmt.Sprintf("  Not on %s (%s):", text.Count(len(slots), "node"), text.Some(e.names(slots), len(slots))))
-		var said []string
-		for _, f := range e.findingsOf(e.classOf[slots[0]]) {
-			finds := distinctFinds(f, slots)
-			if saying := f.Field + f.Needs + finds[0]; !slices.Contains(said, saying) { // volume rules overlap
-				said = append(said, saying)
-				p.line("    "+f.Rule.String(), "needs "+f.Needs)
-				for _, found := range finds {
-					p.line("", found)
-				}
-			}
-		}
+		e.printGroup(p, slots)
 	}
 	var nodes int
 	var rules Rules
@@ -118,6 +145,42 @@ func (e *Explanation) printGroups(p printer) {
 	if nodes > 0 {
 		p.line(fmt.Sprintf("  Not on %s, for other mixes of: %s", text.Count(nodes, "more node"), rules))
 	}
+	if unnamed > 0 {
+		p.line(fmt.Sprintf("  Not on %s, as the pod asks for a node by name", text.Count(unnamed, "other node")))
+	}
+}
+
+func (e *Explanation) printGroup(p printer, slots []int) {
+	p.line(fmt.Sprintf("  Not on %s (%s):", text.Count(len(slots), "node"), text.Some(e.names(slots), len(slots))))
+	var said []string
+	var last *finding
+	for _, f := range e.findingsOf(e.classOf[slots[0]]) {
+		finds := distinctFinds(f, slots)
+		saying := termOf(f) + f.Needs + strings.Join(finds, "")
+		if f.Rule.Has(PodAntiAffinity | ExistingAntiAffinity) { // replicas repel both ways
+			saying = strings.Join(finds, "")
+		}
+		if slices.Contains(said, saying) {
+			continue
+		}
+		needs := "needs "
+		if last != nil && last.Rule == f.Rule && termOf(last) != "" && termOf(last) != termOf(f) {
+			needs = "or needs "
+		}
+		said, last = append(said, saying), f
+		p.line("    "+f.Rule.String(), needs+f.Needs)
+		for _, found := range finds {
+			p.line("", found)
+		}
+	}
+}
+
+// termOf returns the position of a finding's node selector term, or "". Such
+// terms are alternatives.
+func termOf(f *finding) string {
+	_, rest, _ := strings.Cut(f.Field, ".nodeSelectorTerms[")
+	position, _, _ := strings.Cut(rest, "]")
+	return position
 }
 
 // distinctFinds returns the first few things that a finding finds on some nodes.
