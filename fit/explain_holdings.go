@@ -24,6 +24,9 @@ func editExtras(p *Pod, edit func(*rareCharge)) {
 func (x *explainer) explainPorts() {
 	held := x.pod.self.extras().ports
 	for i, port := range held {
+		if slices.Contains(held[:i], port) {
+			continue // a sidecar and a container may both list it
+		}
 		x.test(x.considered, func(nodes bitset.Set) { x.state.ports.Filter(&x.Query, held[i:i+1], nodes) }, func() finding {
 			const field = "spec.containers[*].ports"
 			var holders blockers
@@ -38,7 +41,7 @@ func (x *explainer) explainPorts() {
 					Needs: "the host port " + port.String(), HostPort: port.String(), Resolvable: true,
 				},
 				x.lift(HostPorts, field, "give up the host port "+port.String(), func(p *Pod) {
-					editExtras(p, func(r *rareCharge) { r.ports = without(r.ports, i) })
+					editExtras(p, func(r *rareCharge) { r.ports = withoutAny(r.ports, port) })
 				}),
 				func(slot int, f *Failure) { f.Found = "it held by " + f.setPods(onNode(slot)) },
 			}
@@ -48,6 +51,7 @@ func (x *explainer) explainPorts() {
 
 func (x *explainer) explainResources() {
 	for amount := range x.pod.request.Wanted.Amounts {
+		amount = x.enforced(amount)
 		x.test(x.considered, func(nodes bitset.Set) { x.filterResource(amount, nodes) }, func() finding {
 			stocks := x.state.resources.Snapshot(amount.Name, &x.own)
 			f := finding{
@@ -106,9 +110,7 @@ func (x *explainer) explainVolumes(rule Rules) {
 					Needs: "the claim " + d.Mount.Claim,
 				},
 				lift: x.lift(rule, field, "do without the claim "+d.Mount.Claim, func(p *Pod) {
-					editExtras(p, func(r *rareCharge) {
-						r.mounts = slices.DeleteFunc(slices.Clone(r.mounts), func(m volumes.Mount) bool { return m == d.Mount })
-					})
+					editExtras(p, func(r *rareCharge) { r.mounts = withoutAny(r.mounts, d.Mount) })
 				}),
 			}
 			x.describeDemand(d, &f)

@@ -164,7 +164,7 @@ func (x *explainer) testLabel(among bitset.Set, r match.Requirement, f Failure, 
 
 // wanted puts a requirement in words, with no more than a few of its values.
 func wanted(r match.Requirement) string {
-	const few = 8
+	const few = 5
 	switch more := len(r.Values) - few; {
 	case more > 0:
 		r.Values = append(r.Values[:few:few], fmt.Sprintf("... %d more", more))

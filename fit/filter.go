@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -109,7 +110,7 @@ func (q *query) apply(rule Rules, nodes bitset.Set) {
 		}
 	case Resources:
 		for amount := range p.request.Wanted.Amounts {
-			q.filterResource(amount, nodes)
+			q.filterResource(q.enforced(amount), nodes)
 		}
 	case VolumeRestrictions, VolumeBinding, VolumeZone:
 		for _, d := range q.demands(rule) {
@@ -137,16 +138,29 @@ func (q *query) admits(taints []corev1.Taint) bool {
 	return true
 }
 
-func (q *query) filterResource(amount resources.Amount, nodes bitset.Set) {
+// enforced returns how much of a request a node must have free.
+func (q *query) enforced(amount resources.Amount) resources.Amount {
 	if q.pod.pinned == "" {
 		if q.profile.ignores(amount.Name) {
-			return
+			amount.Value = 0
 		}
 	} else if slot := q.FindNode(q.pod.pinned); slot >= 0 && resources.IsExtended(amount.Name) &&
 		!q.state.resources.Stock(slot, amount.Name, &q.own).Offered {
-		return // a kubelet leaves a resource that it does not list to others
+		// A kubelet waives a resource that it does not list, but only for containers.
+		amount.Value = 0
+		for _, a := range q.pod.overhead {
+			if a.Name == amount.Name {
+				return a
+			}
+		}
 	}
-	q.state.resources.Filter(nodes, amount, &q.own)
+	return amount
+}
+
+func (q *query) filterResource(amount resources.Amount, nodes bitset.Set) {
+	if amount.Value > 0 {
+		q.state.resources.Filter(nodes, amount, &q.own)
+	}
 }
 
 // demands returns what the pod's claims ask under one rule, until the next call.
@@ -191,7 +205,7 @@ func (q *query) inclusion() spread.Inclusion {
 
 func (q *query) unchecked() Rules {
 	rules := q.pod.unchecked
-	if q.pod.schedulerName != q.profile.schedulerName {
+	if cmp.Or(q.pod.schedulerName, corev1.DefaultSchedulerName) != q.profile.schedulerName {
 		rules |= SchedulerName
 	}
 	if q.state.volumes.Waiting(&q.Query, q.pod.self.extras().mounts) {

@@ -1,7 +1,6 @@
 package fit
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -44,6 +43,7 @@ type Pod struct {
 	preferredErr error
 
 	request    resources.Request
+	overhead   []resources.Amount // of a pinned pod, besides cpu and memory
 	terms      interpod.Terms
 	hard, soft spread.Constraints
 	spreads    int // of either kind; any turns the defaults off
@@ -83,7 +83,7 @@ func (p *Pod) compile(pod *corev1.Pod) (err error) {
 	p.terms = interpod.Compile(spec.Affinity, pod.Namespace)
 	inlineDisk := p.self.read(pod, p.terms.All, p.request.Bound)
 	p.self.Labels = match.NewLabels(pod.Labels)
-	p.generateName, p.schedulerName = pod.GenerateName, cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)
+	p.generateName, p.schedulerName = pod.GenerateName, spec.SchedulerName
 	p.controller = owners.ControllerOf(pod)
 	p.unchecked = uncheckedRules(spec, inlineDisk)
 
@@ -91,6 +91,8 @@ func (p *Pod) compile(pod *corev1.Pod) (err error) {
 	if manifest && spec.NodeName != "" {
 		p.pinned = spec.NodeName
 		p.waive(kubeletWaiver(pod))
+		overhead, _ := resources.UsageOf(&corev1.Pod{Spec: corev1.PodSpec{Overhead: spec.Overhead}}) // part of a request that is in range
+		p.overhead = overhead.Others
 	}
 	p.required = nodeterm.CompilePod(spec)
 	p.preferred, p.preferredErr = nodeterm.CompilePreferred(nodeterm.OfPod(spec), nodeterm.PodPath)

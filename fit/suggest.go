@@ -30,7 +30,7 @@ type suggestion struct {
 // lift returns the one lift for an action on a field.
 func (x *explainer) lift(rule Rules, field, action string, apply func(*Pod)) *lift {
 	key := Change{Field: field, Action: action}
-	if rule == HostPorts || x.liftOf[key] == nil { // a pod may list one port twice
+	if x.liftOf[key] == nil {
 		x.liftOf[key] = &lift{Change{rule, field, action}, len(x.lifts), apply}
 		x.lifts = append(x.lifts, x.liftOf[key])
 	}
@@ -38,6 +38,10 @@ func (x *explainer) lift(rule Rules, field, action string, apply func(*Pod)) *li
 }
 
 func without[T any](list []T, i int) []T { return slices.Delete(slices.Clone(list), i, i+1) }
+
+func withoutAny[T comparable](list []T, unwanted T) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return item == unwanted })
+}
 
 // entangled are the rules in which lifting one constraint can cure another:
 // affinity terms must be met by one pod, and spread counts only the nodes that

@@ -183,7 +183,8 @@ func termOf(f *finding) string {
 	return position
 }
 
-// distinctFinds returns the first few things that a finding finds on some nodes.
+// distinctFinds returns what a finding finds on some nodes, or only the first
+// of it if that is more than a few things.
 func distinctFinds(f *finding, slots []int) (finds []string) {
 	for _, slot := range slots {
 		found := "found " + f.on(slot).Found
@@ -191,7 +192,7 @@ func distinctFinds(f *finding, slots []int) (finds []string) {
 			continue
 		}
 		if len(finds) == shownFinds {
-			return append(finds, "and so on")
+			return []string{finds[0] + ", and so on"}
 		}
 		finds = append(finds, found)
 	}

@@ -138,6 +138,9 @@ func (q *Query) AddScores(s *NodeSet, p score.Plugin, weight int64, raw *Tally, 
 		return nil
 	}
 	scale := scaler{plugin: p, rest: raw.Rest, lowest: lowest, highest: highest, weight: weight}
+	// The ends go first, so that an error does not depend on the order of the slots.
+	scale.compute(lowest)
+	scale.compute(highest)
 	if hasRest || lowest == highest {
 		// What most nodes share goes into the base, so they are not visited.
 		shared := int64(0)
