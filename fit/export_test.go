@@ -1,0 +1,50 @@
+package fit
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// Leftovers returns the path of whatever the tables still hold. It walks them by
+// reflection, so that a table which is added later is covered too.
+func (s *state) Leftovers() []string { return leftovers("tables", reflect.ValueOf(&s.tables).Elem()) }
+
+// bookkeeping names the fields that say nothing about the objects.
+var bookkeeping = []string{".epoch", ".mask", ".cells.used", ".cells.owned", ".index.identity", "tables.replicas"}
+
+func leftovers(path string, v reflect.Value) (found []string) {
+	switch {
+	case v.IsZero() || slices.ContainsFunc(bookkeeping, func(s string) bool { return strings.HasSuffix(path, s) }):
+	case v.Kind() == reflect.Struct:
+		for i := range v.NumField() {
+			found = append(found, leftovers(path+"."+v.Type().Field(i).Name, v.Field(i))...)
+		}
+	case strings.HasSuffix(path, ".cells.pages") && v.Len() == 1: // a hash table keeps one blank page
+		return leftovers(path+"[0]", v.Index(0).Elem())
+	case v.Kind() != reflect.Slice && v.Kind() != reflect.Map:
+		return []string{path}
+	case v.Len() > 0:
+		return []string{fmt.Sprintf("%s (%d)", path, v.Len())}
+	}
+	return found
+}
+
+// TermsExamined returns how many terms of bound pods a query tests against the pod.
+func (s *state) TermsExamined(p *Pod) (n int, err error) {
+	err = s.ask(p, func(q *query) error {
+		q.Selecting()
+		n = reflect.ValueOf(&q.Query).Elem().FieldByName("candidates").Len()
+		return nil
+	})
+	return n, err
+}
+
+// TaintGroups returns how many lists of taints a query tests.
+func (s *state) TaintGroups() (n int) {
+	for range s.index.TaintGroups {
+		n++
+	}
+	return n
+}
