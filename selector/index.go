@@ -81,8 +81,9 @@ func (x *Index[O, S]) AppendObjects(names []O, s Selector) []O {
 	space.selection.Reset(&x.labels)
 	space.selection.Require(match.Selector(s))
 	space.selection.Run()
-	for id := range space.selection.All() {
-		names = append(names, x.objects.Key(id))
+	// This is compiled in the caller's package, where an iterator would allocate.
+	for _, id := range space.selection.Listed() {
+		names = append(names, x.objects.Key(int(id)))
 	}
 	return names
 }

@@ -58,8 +58,12 @@ func (s *NodeSet) Bits(x *Index) bitset.Set {
 		}
 	}
 	s.bits, s.spare = found, s.bits
-	s.adopt(x.roster)
-	s.ClearTotals()
+	if !slices.Equal(s.roster, x.roster) {
+		s.adopt(x.roster)
+		s.ClearTotals()
+	} else if missing := len(found)*cow.PageSize - len(s.totals); len(s.totals) > 0 && missing > 0 {
+		s.totals = append(s.totals, make([]int64, missing)...) // pods on unknown nodes took more slots
+	}
 	return s.bits
 }
 
@@ -92,12 +96,13 @@ func (s *NodeSet) Total(slot int) int64 {
 func (s *NodeSet) Len() int { return s.bits.Len() }
 
 // All yields each node's name and total.
-func (s *NodeSet) All() iter.Seq2[string, int64] {
-	return func(yield func(string, int64) bool) {
-		for slot := range s.bits.All() {
-			if !yield(s.roster.Name(slot), s.Total(slot)) {
-				return
-			}
+func (s *NodeSet) All() iter.Seq2[string, int64] { return s.each }
+
+// each is a method, because nested iterators would allocate in other packages.
+func (s *NodeSet) each(yield func(string, int64) bool) {
+	for slot := range s.bits.All() {
+		if !yield(s.roster.Name(slot), s.Total(slot)) {
+			return
 		}
 	}
 }

@@ -173,6 +173,16 @@ func (s *Selection) Subtract(set *cow.Set) {
 	}
 }
 
+// Listed moves the whole answer into List, and returns it.
+func (s *Selection) Listed() []int32 {
+	list := s.List
+	for id := range s.Bits.All() {
+		list = append(list, int32(id))
+	}
+	s.List, s.Bits = list, s.Bits[:0]
+	return list
+}
+
 // All yields the answer, in no order.
 func (s *Selection) All() iter.Seq[int] {
 	return func(yield func(int) bool) {

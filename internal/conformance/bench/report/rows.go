@@ -49,6 +49,7 @@ func rows(nodes int) []row {
 	const (
 		filters = "the scheduler's filters on every node"
 		cycle   = "`SchedulePod` on every node"
+		scan    = "a scan with converted selectors"
 		failing = "a failing `SchedulePod` and its message"
 	)
 
@@ -69,6 +70,8 @@ func rows(nodes int) []row {
 		upstream("selector-match", "`selector.Match`", "converting, then matching", "Selector/op=Match", goal{worst: 12}),
 		upstream("selector-matches", "`Selector.Matches`", "a converted selector", "Selector/op=Matches", goal{worst: 1.1}),
 		upstream("selector-labels", "`Selector.MatchesLabels`", "a converted selector", "Selector/op=MatchesLabels", goal{worst: 3}),
+		upstream("selector-index", "`selector.Index` of 100,000 objects and 10,000 selectors, each way", scan, "SelectorIndex/selectors=usual/op=*", goal{worst: 100}),
+		upstream("selector-index-negating", "The same with selectors that only negate", scan, "SelectorIndex/selectors=negating/op=*", goal{worst: 1}),
 		upstream("affinity-compile", "`affinity.CompileRequired`", "`GetRequiredNodeAffinity`", "Affinity/op=CompileRequired", goal{worst: 5}),
 		upstream("affinity-matches", "`Required.Matches`", "`RequiredNodeAffinity.Match`", "Affinity/op=Matches", goal{worst: 2}),
 		upstream("affinity-weight", "`Preferred.Weight`", "`PreferredSchedulingTerms.Score`", "Affinity/op=Weight", goal{worst: 2}),
