@@ -90,8 +90,9 @@ func (p Preferred) Weight(nodeName string, nodeLabels map[string]string) int64 {
 func (p Preferred) Score(x *topology.Index, nodes *topology.NodeSet, weight int32) (err error) {
 	set := (*index.NodeSet)(nodes)
 	(*index.Shared)(x).Read(nil, set, func(q *index.Query, members bitset.Set) {
+		q.Raw.Reset(members)
 		p.rule.AddWeights(q, members)
-		err = q.AddScores(set, score.NodeAffinity, int64(weight), &q.Raw, members)
+		err = q.Raw.AddTo(set, score.NodeAffinity, int64(weight))
 	})
 	return err
 }

@@ -82,7 +82,8 @@ func (p *InterPod) Filter(x *topology.Index, nodes *topology.NodeSet) {
 func (p *InterPod) Score(x *topology.Index, nodes *topology.NodeSet, weight, hardWeight int32) {
 	set := (*index.NodeSet)(nodes)
 	(*index.Shared)(x).Read(&p.pod, set, func(q *index.Query, members bitset.Set) {
-		p.terms.Score(q, members, int64(max(hardWeight, 0)))
-		_ = q.AddScores(set, score.InterPodAffinity, int64(weight), &q.Raw, members) // always in range
+		q.Raw.Reset(members)
+		p.terms.Score(q, int64(max(hardWeight, 0)))
+		_ = q.Raw.AddTo(set, score.InterPodAffinity, int64(weight)) // always in range
 	})
 }

@@ -17,6 +17,8 @@ import (
 	"fmt"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/podfit/podfit/internal/cow"
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/match"
@@ -25,8 +27,6 @@ import (
 	"github.com/podfit/podfit/internal/ports"
 	"github.com/podfit/podfit/internal/resources"
 	"github.com/podfit/podfit/internal/volumes"
-
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // Errors that others wrap, for errors.Is.
@@ -79,14 +79,15 @@ type tables struct {
 	ports     ports.Table
 	volumes   volumes.Table
 	owners    owners.Table
-	charges   cow.Vec[charge]               // by number of pod
-	uids      cow.Map[objectKey, types.UID] // of all but pods
-	replicas  int                           // nameless pods placed so far
+	ledger    ledger
+	uids      cow.Map[objectKey, uint64] // hashed, of all but pods
+	nodeUIDs  cow.Vec[types.UID]         // by slot
+	replicas  int                        // nameless pods placed so far
 }
 
 func (t *tables) fork() tables {
 	return tables{
 		t.index.Fork(), t.resources.Clone(), t.ports.Fork(), t.volumes.Fork(), t.owners.Fork(),
-		t.charges.Fork(), t.uids.Fork(), t.replicas,
+		t.ledger.fork(), t.uids.Fork(), t.nodeUIDs.Fork(), t.replicas,
 	}
 }

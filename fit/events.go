@@ -99,7 +99,8 @@ func (s *state) Set(object runtime.Object) error {
 		if r, err = readRecord(object, uid == ""); err == nil {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			s.putRecord(key, &uid, r)
+			hash := hashUID(uid)
+			s.putRecord(key, &hash, r)
 		}
 	}
 	if err != nil {
@@ -119,19 +120,16 @@ func (s *state) Delete(object runtime.Object) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if key.kind == podKind {
-		if id := s.index.FindPod(key.namespace, key.name); id >= 0 && sameUID(s.charges.At(id).uid, hashUID(uid)) {
+		if id := s.index.FindPod(key.namespace, key.name); id >= 0 && sameUID(s.ledger.get(id).uid, hashUID(uid)) {
 			s.removePod(id)
 		}
-	} else if stored := s.uids.Get(key); stored != nil && sameUID(*stored, uid) {
+	} else if stored := s.uids.Get(key); stored != nil && sameUID(*stored, hashUID(uid)) {
 		s.putRecord(key, nil, record{})
 	}
 	return nil
 }
 
-func sameUID[T comparable](a, b T) bool {
-	var none T
-	return a == b || a == none || b == none
-}
+func sameUID(a, b uint64) bool { return a == b || a == 0 || b == 0 }
 
 // A record is what is kept of an object other than a pod. At most one field is
 // set, and none for a deletion.
@@ -174,10 +172,11 @@ func readRecord(object runtime.Object, manifest bool) (r record, err error) {
 	if err != nil && manifest { // the scheduler passes over a stored one
 		return r, fmt.Errorf("spec.selector: %w", err)
 	}
+	selector.Intern()
 	return record{selector: &selector}, nil
 }
 
-func (s *state) putRecord(key objectKey, uid *types.UID, r record) {
+func (s *state) putRecord(key objectKey, uid *uint64, r record) {
 	if s.journal.open() {
 		oldUID, old := cloned(s.uids.Get(key)), s.record(key)
 		s.journal.add(func() { s.putRecord(key, oldUID, old) })

@@ -176,8 +176,8 @@ func (x *explainer) noteScores() error {
 		s.raw = s.normalized
 		if slices.Contains(normalizedPlugins[:], score.Plugin(plugin)) {
 			s.raw = make([]int64, len(s.normalized))
-			for slot := range x.scored.All() {
-				s.raw[slot] = x.Raw.At(slot)
+			for slot, raw := range x.Raw.All {
+				s.raw[slot] = raw
 			}
 		}
 		x.e.scores[plugin] = s

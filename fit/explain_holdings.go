@@ -15,14 +15,8 @@ import (
 
 // The findings of the rules about what a pod would hold: ports, resources and volumes.
 
-// editExtras changes a copy of the rare parts of a pod's charge.
-func editExtras(p *Pod, edit func(*rareCharge)) {
-	p.self.rare = cloned(p.self.extras())
-	edit(p.self.rare)
-}
-
 func (x *explainer) explainPorts() {
-	held := x.pod.self.extras().ports
+	held := x.pod.self.ports
 	for i, port := range held {
 		if slices.Contains(held[:i], port) {
 			continue // a sidecar and a container may both list it
@@ -41,7 +35,7 @@ func (x *explainer) explainPorts() {
 					Needs: "the host port " + port.String(), HostPort: port.String(), Resolvable: true,
 				},
 				x.lift(HostPorts, field, "give up the host port "+port.String(), func(p *Pod) {
-					editExtras(p, func(r *rareCharge) { r.ports = withoutAny(r.ports, port) })
+					p.self.ports = withoutAny(p.self.ports, port)
 				}),
 				func(slot int, f *Failure) { f.Found = "it held by " + f.setPods(onNode(slot)) },
 			}
@@ -110,7 +104,7 @@ func (x *explainer) explainVolumes(rule Rules) {
 					Needs: "the claim " + d.Mount.Claim,
 				},
 				lift: x.lift(rule, field, "do without the claim "+d.Mount.Claim, func(p *Pod) {
-					editExtras(p, func(r *rareCharge) { r.mounts = withoutAny(r.mounts, d.Mount) })
+					p.self.mounts = withoutAny(p.self.mounts, d.Mount)
 				}),
 			}
 			x.describeDemand(d, &f)

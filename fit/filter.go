@@ -27,7 +27,6 @@ type query struct {
 	own         resources.Own
 	tolerations taint.Tolerations
 	included    spread.Inclusion // nil sets until they are needed
-	scored      bitset.Set
 
 	defaults   spread.Constraints
 	ownerSpace owners.Scratch
@@ -105,7 +104,7 @@ func (q *query) apply(rule Rules, nodes bitset.Set) {
 	case NodeAffinity:
 		p.required.Filter(&q.Query, nodes)
 	case HostPorts:
-		if held := p.self.extras().ports; len(held) > 0 {
+		if held := p.self.ports; len(held) > 0 {
 			q.state.ports.Filter(&q.Query, held, nodes)
 		}
 	case Resources:
@@ -165,7 +164,7 @@ func (q *query) filterResource(amount resources.Amount, nodes bitset.Set) {
 
 // demands returns what the pod's claims ask under one rule, until the next call.
 func (q *query) demands(rule Rules) []volumes.Demand {
-	mounts, table := q.pod.self.extras().mounts, &q.state.volumes
+	mounts, table := q.pod.self.mounts, &q.state.volumes
 	switch {
 	case len(mounts) == 0:
 		return nil
@@ -208,7 +207,7 @@ func (q *query) unchecked() Rules {
 	if cmp.Or(q.pod.schedulerName, corev1.DefaultSchedulerName) != q.profile.schedulerName {
 		rules |= SchedulerName
 	}
-	if q.state.volumes.Waiting(&q.Query, q.pod.self.extras().mounts) {
+	if q.state.volumes.Waiting(&q.Query, q.pod.self.mounts) {
 		rules |= VolumeBinding
 	}
 	return rules & q.rules

@@ -128,7 +128,7 @@ func (x *explainer) hintNodeLabel(field string, r match.Requirement) {
 		}
 		return
 	}
-	unknown := slices.DeleteFunc(slices.Clone(r.Values), func(v string) bool { return labels.With(r.Key, v).Len() > 0 })
+	unknown := slices.DeleteFunc(slices.Clone(r.Values), func(v string) bool { return key.With(v).Len() > 0 })
 	before := len(x.e.hints)
 	for _, value := range unknown[:min(len(unknown), maxHintedValues)] {
 		if near := nearestLabel(labels, r.Key, value); near != "" {
@@ -163,7 +163,7 @@ func (x *explainer) hintPodTerm(path string, t *match.Term) {
 		case near != "" || r.Absent:
 		case labels.Key(r.Key).Len() == 0:
 			near = nearestKey(labels, r.Key)
-		case len(r.Values) == 1 && labels.With(r.Key, r.Values[0]).Len() == 0:
+		case len(r.Values) == 1 && labels.Key(r.Key).With(r.Values[0]).Len() == 0:
 			near = nearestLabel(labels, r.Key, r.Values[0])
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 // A node is what placement reads of one. The index copies what it keeps.
 type node struct {
+	uid    types.UID
 	labels map[string]string
 	spec   corev1.NodeSpec
 	offers []resources.Amount
@@ -27,7 +28,7 @@ func readNode(n *corev1.Node, manifest bool) (_ *node, err error) {
 		}
 	}
 	offers, err := resources.Allocatable(n.Status.Allocatable)
-	return &node{n.Labels, n.Spec, offers}, err
+	return &node{n.UID, n.Labels, n.Spec, offers}, err
 }
 
 func (s *state) putNode(name string, n *node) {
@@ -36,8 +37,10 @@ func (s *state) putNode(name string, n *node) {
 		slot := s.index.SetNode(name, s.labels, &n.spec)
 		s.resize()
 		s.resources.SetOffers(slot, n.offers)
+		*s.nodeUIDs.Edit(slot) = n.uid
 	} else if slot := s.index.FindNode(name); slot >= 0 {
 		s.resources.SetOffers(slot, nil)
+		s.nodeUIDs.Delete(slot)
 		s.index.DeleteNode(slot)
 		s.resize()
 	}
@@ -60,7 +63,7 @@ func (s *state) node(name string) *node {
 		return nil
 	}
 	spec := corev1.NodeSpec{Taints: slices.Clone(s.index.Taints(slot)), Unschedulable: s.index.Cordoned().Has(slot)}
-	return &node{s.index.NodeLabels().Labels(slot), spec, s.resources.Offers(slot)}
+	return &node{*s.nodeUIDs.At(slot), s.index.NodeLabels().Labels(slot), spec, s.resources.Offers(slot)}
 }
 
 func unknownNode(name string) error { return fmt.Errorf("%w %q", ErrUnknownNode, name) }
@@ -87,7 +90,7 @@ func (s *state) Node(name string) (*corev1.Node, error) {
 		allocatable[a.Name] = a.Quantity()
 	}
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, UID: *s.uids.Get(objectKey{kind: nodeKind, name: name}), Labels: n.labels},
+		ObjectMeta: metav1.ObjectMeta{Name: name, UID: n.uid, Labels: n.labels},
 		Spec:       n.spec,
 		Status:     corev1.NodeStatus{Allocatable: allocatable},
 	}, nil

@@ -1,10 +1,7 @@
 package fit
 
 import (
-	"hash/maphash"
-
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podfit/podfit/internal/admit"
 	"github.com/podfit/podfit/internal/index"
@@ -21,50 +18,11 @@ type resident struct {
 	charge
 }
 
-// A charge is what a pod holds on its node. There is one for each bound pod, so
-// the parts that few pods have stand apart.
-type charge struct {
-	uid           uint64 // hashed; 0 for none
-	plain, padded resources.Pair
-	rare          *rareCharge
-}
-
-type rareCharge struct {
-	others []resources.Amount
-	ports  []ports.Port
-	mounts []volumes.Mount
-}
-
-var noRareCharge rareCharge
-
-func (c *charge) extras() *rareCharge {
-	if c.rare == nil {
-		return &noRareCharge
-	}
-	return c.rare
-}
-
-func (c *charge) usage() resources.Usage {
-	return resources.Usage{Plain: c.plain, Padded: c.padded, Others: c.extras().others}
-}
-
-var uidSeed = maphash.MakeSeed()
-
-func hashUID(uid types.UID) uint64 {
-	if uid == "" {
-		return 0
-	}
-	return maphash.String(uidSeed, string(uid)) | 1
-}
-
 // read fills in all but the labels, and reports whether the pod has an inline disk.
 func (r *resident) read(pod *corev1.Pod, terms []match.Term, usage resources.Usage) bool {
 	r.Pod = index.NewPod(pod, terms)
-	r.charge = charge{uid: hashUID(pod.UID), plain: usage.Plain, padded: usage.Padded}
 	mounts, inlineDisk := volumes.Mounts(pod)
-	if held := ports.Of(&pod.Spec); len(usage.Others)+len(held)+len(mounts) > 0 {
-		r.rare = &rareCharge{usage.Others, held, mounts}
-	}
+	r.charge = charge{hashUID(pod.UID), usage, ports.Of(&pod.Spec), mounts}
 	return inlineDisk
 }
 
@@ -100,15 +58,15 @@ func (s *state) own(id int) resources.Own {
 	if id < 0 {
 		return resources.Own{Slot: -1}
 	}
-	return resources.Own{Slot: s.index.Host(id), Usage: s.charges.At(id).usage()}
+	return resources.Own{Slot: s.index.Host(id), Usage: s.ledger.get(id).usage}
 }
 
 // bind adds a pod, or replaces the one of its name.
 func (s *state) bind(r *resident, node string) error {
 	old := s.index.FindPod(r.Namespace, r.Name)
 	if slot := s.index.FindSlot(node); slot >= 0 {
-		usage, own := r.usage(), s.own(old)
-		if err := s.resources.CanCharge(slot, &usage, &own); err != nil {
+		own := s.own(old)
+		if err := s.resources.CanCharge(slot, &r.usage, &own); err != nil {
 			return err
 		}
 	}
@@ -120,8 +78,8 @@ func (s *state) bind(r *resident, node string) error {
 	}
 	id := s.index.SetPod(&r.Pod, node)
 	s.resize()
-	*s.charges.Edit(id) = r.charge
-	s.hold(id, r.Namespace, true)
+	s.ledger.add(id, &r.charge)
+	s.hold(id, r.Namespace, &r.charge, true)
 	return nil
 }
 
@@ -133,31 +91,29 @@ func (s *state) removeNamedPod(namespace, name string) {
 
 func (s *state) removePod(id int) {
 	s.vacate(id)
-	s.charges.Delete(id)
 	s.index.DeletePod(id)
 	s.resize()
 }
 
 // vacate gives up what a pod holds, ahead of its replacement or removal.
 func (s *state) vacate(id int) {
+	c := s.ledger.get(id)
 	if s.journal.open() {
 		pod, node := s.index.Pod(id)
-		r := resident{pod, *s.charges.At(id)}
+		r := resident{pod, c}
 		s.journal.add(func() { _ = s.bind(&r, node) }) // these totals have fitted before
 	}
 	namespace, _ := s.index.PodName(id)
-	s.hold(id, namespace, false)
+	s.hold(id, namespace, &c, false)
+	s.ledger.remove(id)
 }
 
-func (s *state) hold(id int, namespace string, holds bool) {
-	c, sign := s.charges.At(id), int64(-1)
+func (s *state) hold(id int, namespace string, c *charge, holds bool) {
+	sign := int64(-1)
 	if holds {
 		sign = 1
 	}
-	usage := c.usage()
-	s.resources.Charge(s.index.Host(id), &usage, sign)
-	if c.rare != nil {
-		s.ports.Put(id, c.rare.ports, holds)
-		s.volumes.PutUser(id, namespace, c.rare.mounts, holds)
-	}
+	s.resources.Charge(s.index.Host(id), &c.usage, sign)
+	s.ports.Put(id, c.ports, holds)
+	s.volumes.PutUser(id, namespace, c.mounts, holds)
 }

@@ -17,8 +17,7 @@ func (q *query) score(set *index.NodeSet) error {
 	return err
 }
 
-// scoreWith sets the totals. It leaves the last plugin's raw scores in q.Raw,
-// and the nodes that it did not ignore in q.scored.
+// scoreWith sets the totals. It leaves the last plugin's raw scores in q.Raw.
 func (q *query) scoreWith(set *index.NodeSet, weights *score.Weights) error {
 	nodes := set.Bits(q.Index)
 	if set.ClearTotals(); nodes.Empty() {
@@ -30,16 +29,14 @@ func (q *query) scoreWith(set *index.NodeSet, weights *score.Weights) error {
 			return err
 		}
 	}
-	q.scored = q.Borrow(nil)
 	for _, plugin := range normalizedPlugins {
 		if weights[plugin] == 0 {
 			continue
 		}
-		q.Raw.Reset(q.Words())
-		q.scored.Copy(nodes)
-		applies, err := q.rawScores(plugin, q.scored)
+		q.Raw.Reset(nodes)
+		applies, err := q.rawScores(plugin, nodes)
 		if applies {
-			err = q.AddScores(set, plugin, int64(weights[plugin]), &q.Raw, q.scored)
+			err = q.Raw.AddTo(set, plugin, int64(weights[plugin]))
 		}
 		if err != nil {
 			return err
@@ -48,13 +45,13 @@ func (q *query) scoreWith(set *index.NodeSet, weights *score.Weights) error {
 	return nil
 }
 
-// rawScores fills q.Raw, and removes from nodes those that the plugin ignores.
+// rawScores adds to q.Raw, unless the plugin is skipped for the pod.
 func (q *query) rawScores(plugin score.Plugin, nodes bitset.Set) (applies bool, err error) {
 	switch p := q.pod; plugin {
 	case score.TaintToleration:
 		for taints, group := range q.TaintGroups {
 			if n := q.tolerations.CountPreferNoSchedule(taints); n > 0 {
-				q.Raw.AddSet(group, nodes, int64(n))
+				q.Raw.AddSet(group, float64(n))
 			}
 		}
 	case score.NodeAffinity:
@@ -76,7 +73,7 @@ func (q *query) rawScores(plugin score.Plugin, nodes bitset.Set) (applies bool, 
 		if p.terms.Faults != nil {
 			return false, p.terms.Err()
 		}
-		p.terms.Score(&q.Query, nodes, q.profile.hardAffinityWeight)
+		p.terms.Score(&q.Query, q.profile.hardAffinityWeight)
 	}
 	return true, nil
 }

@@ -105,18 +105,22 @@ func (x *Index) Counts(topologyKey string, pods selector.Selector, namespaces ..
 	counts := map[string]Count{}
 	x.shared().Read(nil, nil, func(q *index.Query, _ bitset.Set) {
 		q.SelectPods(term)
-		q.Count(&q.Raw, 1)
-		q.DropTerminating()
-		q.Counts.Reset(q.Words())
-		q.Count(&q.Counts, 1)
-		for value, nodes := range q.Key(topologyKey).Values() {
-			c := Count{Nodes: nodes.Len()}
-			for slot := range nodes.Common(q.Raw.Nodes) {
-				c.Pods += int(q.Counts.At(slot))
-				c.Terminating += int(q.Raw.At(slot) - q.Counts.At(slot))
+		perDomain := func(note func(c *Count, pods int)) {
+			q.Counts.Reset(q.Words())
+			q.Count(&q.Counts, 1)
+			for value, nodes := range q.Key(topologyKey).Values() {
+				c, pods := counts[value], 0
+				for slot := range nodes.Common(q.Counts.Nodes) {
+					pods += int(q.Counts.At(slot))
+				}
+				c.Nodes = nodes.Len()
+				note(&c, pods)
+				counts[value] = c
 			}
-			counts[value] = c
 		}
+		perDomain(func(c *Count, pods int) { c.Terminating = pods })
+		q.DropTerminating()
+		perDomain(func(c *Count, pods int) { c.Pods, c.Terminating = pods, c.Terminating-pods })
 	})
 	return counts
 }

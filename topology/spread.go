@@ -69,9 +69,8 @@ func (s *Spread) Score(x *Index, nodes *NodeSet, in Inclusion, weight int32) (er
 		return nil
 	}
 	x.shared().Read(&s.pod, nodes.inner(), func(q *index.Query, members bitset.Set) {
-		scored := q.Borrow(members)
-		s.soft.Score(q, in.resolve(q), scored)
-		err = q.AddScores(nodes.inner(), score.PodTopologySpread, int64(weight), &q.Raw, scored)
+		s.soft.Score(q, in.resolve(q), members)
+		err = q.Raw.AddTo(nodes.inner(), score.PodTopologySpread, int64(weight))
 	})
 	return err
 }

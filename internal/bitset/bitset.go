@@ -117,6 +117,15 @@ func (s Set) Len() int {
 	return n
 }
 
+// LenCommon returns the number of members that t has too.
+func (s Set) LenCommon(t Set) int {
+	n := 0
+	for w, word := range t[:min(len(s), len(t))] {
+		n += bits.OnesCount64(s[w] & word)
+	}
+	return n
+}
+
 // All yields the members in order. The loop may remove the current member.
 func (s Set) All() iter.Seq[int] {
 	return func(yield func(int) bool) {

@@ -19,125 +19,139 @@ const (
 // bitset otherwise. It lives in an entry of a Vec or Table, and takes the epoch
 // of that container. The zero value is empty. It is safe for concurrent reads.
 type Set struct {
-	list  []int32
-	bits  bitset.Set
-	count int32
+	storage
 	epoch Epoch
 }
 
 // Len returns the number of members.
 func (s *Set) Len() int { return int(s.count) }
 
+// Bits returns the members for reading if they are held as a bitset, or else nil.
+func (s *Set) Bits() bitset.Set {
+	if s.words == 0 {
+		return nil
+	}
+	return s.bits()
+}
+
 // Add adds i, which must not be a member.
 func (s *Set) Add(i int, now Epoch) {
-	s.count++
-	if s.bits != nil && s.Len()*sparseBelow < i {
-		s.toList(now)
-	}
 	s.own(now)
-	if s.bits != nil {
-		s.bits = s.bits.With(i)
+	if s.words > 0 && s.Len()*sparseBelow < i {
+		s.toList()
+	}
+	if s.words > 0 {
+		s.setBits(s.bits().With(i), s.Len()+1)
 		return
 	}
-	if n := len(s.list); n == 0 || int(s.list[n-1]) < i {
-		s.list = append(s.list, int32(i))
-	} else {
-		at, _ := slices.BinarySearch(s.list, int32(i))
-		s.list = slices.Insert(s.list, at, int32(i))
+	list := s.growList()
+	at := len(list) - 1
+	if at > 0 && int(list[at-1]) > i {
+		at, _ = slices.BinarySearch(list[:at], int32(i))
+		copy(list[at+1:], list[at:])
 	}
-	if top := int(s.list[len(s.list)-1]); s.count >= 8 && s.Len()*denseFrom > top {
+	list[at] = int32(i)
+	if top := int(list[len(list)-1]); len(list) >= 8 && len(list)*denseFrom > top {
 		dense := make(bitset.Set, top>>6+1)
 		s.AddTo(dense)
-		s.list, s.bits = nil, dense
+		s.setBits(dense, len(list))
 	}
 }
 
 // Remove removes i, which must be a member.
 func (s *Set) Remove(i int, now Epoch) {
-	s.count--
 	s.own(now)
-	if s.bits == nil {
-		at, _ := slices.BinarySearch(s.list, int32(i))
-		s.list = bitset.Shrink(slices.Delete(s.list, at, at+1))
-	} else if s.bits = s.bits.Without(i); s.Len()*sparseBelow < len(s.bits)*64 {
-		s.toList(now)
+	if s.words > 0 {
+		if s.setBits(s.bits().Without(i), s.Len()-1); s.Len()*sparseBelow < int(s.words)*64 {
+			s.toList()
+		}
+		return
+	}
+	list := s.list()
+	at, _ := slices.BinarySearch(list, int32(i))
+	copy(list[at:], list[at+1:])
+	if s.count--; s.count <= s.room/2 {
+		s.setList(s.list())
 	}
 }
 
 func (s *Set) own(now Epoch) {
-	if s.epoch != now {
-		s.list, s.bits, s.epoch = slices.Clone(s.list), slices.Clone(s.bits), now
+	switch {
+	case s.epoch == now:
+	case s.words > 0:
+		s.setBits(slices.Clone(s.bits()), s.Len())
+	default:
+		s.setList(s.list())
 	}
+	s.epoch = now
 }
 
-func (s *Set) toList(now Epoch) {
-	s.list, s.bits, s.epoch = s.AppendTo(make([]int32, 0, s.count)), nil, now
-}
+func (s *Set) toList() { s.setList(s.AppendTo(make([]int32, 0, s.count))) }
 
 // Has reports whether i is a member.
 func (s *Set) Has(i int) bool {
-	if s.bits != nil {
-		return s.bits.Has(i)
+	if s.words > 0 {
+		return s.bits().Has(i)
 	}
-	_, found := slices.BinarySearch(s.list, int32(i))
+	_, found := slices.BinarySearch(s.list(), int32(i))
 	return found
 }
 
 // All yields the members in order.
 func (s *Set) All() iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for _, i := range s.list {
+		for _, i := range s.list() {
 			if !yield(int(i)) {
 				return
 			}
 		}
-		s.bits.All()(yield)
+		s.bits().All()(yield)
 	}
 }
 
 // Common yields in order the members that t has too.
 func (s *Set) Common(t bitset.Set) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for _, i := range s.list {
+		for _, i := range s.list() {
 			if t.Has(int(i)) && !yield(int(i)) {
 				return
 			}
 		}
-		s.bits.Common(t)(yield)
+		s.bits().Common(t)(yield)
 	}
 }
 
 // AppendTo appends the members in order.
 func (s *Set) AppendTo(list []int32) []int32 {
-	for i := range s.bits.All() {
+	for i := range s.bits().All() {
 		list = append(list, int32(i))
 	}
-	return append(list, s.list...)
+	return append(list, s.list()...)
 }
 
 // AddTo adds the members to t, which must have room for them.
 func (s *Set) AddTo(t bitset.Set) {
-	t.Or(s.bits)
-	for _, i := range s.list {
+	t.Or(s.bits())
+	for _, i := range s.list() {
 		t.Add(int(i))
 	}
 }
 
 // RemoveFrom removes the members from t.
 func (s *Set) RemoveFrom(t bitset.Set) {
-	t.AndNot(s.bits)
-	for _, i := range s.list {
+	t.AndNot(s.bits())
+	for _, i := range s.list() {
 		t.Remove(int(i))
 	}
 }
 
 // Narrow removes from t whatever is not a member.
 func (s *Set) Narrow(t bitset.Set) {
-	if s.bits != nil {
-		t.And(s.bits)
+	if s.words > 0 {
+		t.And(s.bits())
 		return
 	}
-	rest := s.list
+	rest := s.list()
 	for w := range t {
 		var word uint64
 		for ; len(rest) > 0 && int(rest[0]>>6) == w; rest = rest[1:] {
@@ -149,5 +163,5 @@ func (s *Set) Narrow(t bitset.Set) {
 
 // Intersects reports whether t has a member of s.
 func (s *Set) Intersects(t bitset.Set) bool {
-	return t.Intersects(s.bits) || slices.ContainsFunc(s.list, func(i int32) bool { return t.Has(int(i)) })
+	return t.Intersects(s.bits()) || slices.ContainsFunc(s.list(), func(i int32) bool { return t.Has(int(i)) })
 }

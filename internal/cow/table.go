@@ -24,8 +24,8 @@ type Table[K comparable, V any] struct {
 }
 
 type entry[K comparable, V any] struct {
+	value V // first, as an empty last field would be padded
 	key   K
-	value V
 }
 
 type cell struct {

@@ -29,8 +29,9 @@ type Index struct {
 	namespaces      cow.Table[string, namespaceEntry]
 	namespaceLabels labelindex.Objects
 
-	pods        cow.Table[podKey, []int32] // to the numbers of its terms
-	hosts       cow.Vec[int32]             // apart, so that counting reads little
+	pods        cow.Table[podKey, struct{}]
+	podTerms    cow.Rows       // sorted
+	hosts       cow.Vec[int32] // apart, so that counting reads little
 	podLabels   labelindex.Objects
 	terminating cow.Set
 
@@ -38,6 +39,7 @@ type Index struct {
 	selecting labelindex.Selectors
 
 	identity []byte // scratch for writes
+	termIDs  []int32
 }
 
 type slotEntry struct {
@@ -57,7 +59,7 @@ func (x *Index) Fork() Index {
 		slots: x.slots.Fork(), roster: slices.Clone(x.roster), nodeLabels: x.nodeLabels.Fork(),
 		taints: x.taints.Fork(), cordoned: slices.Clone(x.cordoned),
 		namespaces: x.namespaces.Fork(), namespaceLabels: x.namespaceLabels.Fork(),
-		pods: x.pods.Fork(), hosts: x.hosts.Fork(), podLabels: x.podLabels.Fork(), terminating: x.terminating,
+		pods: x.pods.Fork(), podTerms: x.podTerms.Fork(), hosts: x.hosts.Fork(), podLabels: x.podLabels.Fork(), terminating: x.terminating,
 		terms: x.terms.Fork(), selecting: x.selecting.Fork(),
 	}
 }

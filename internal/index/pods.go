@@ -72,7 +72,7 @@ func (x *Index) FindSlot(node string) int { return x.slots.Find(node) }
 func (x *Index) Pod(id int) (p Pod, node string) {
 	p.Namespace, p.Name = x.PodName(id)
 	p.Labels, p.Terminating = match.NewLabels(x.podLabels.Labels(id)), x.Terminating(id)
-	for _, term := range *x.pods.At(id) {
+	for _, term := range x.podTerms.Get(id) {
 		p.Terms = append(p.Terms, *x.terms.At(int(term)).term)
 	}
 	return p, x.slots.Key(x.Host(id))
@@ -129,11 +129,12 @@ func (x *Index) setTerminating(id int, terminating bool) {
 }
 
 func (x *Index) setTerms(pod int, terms []match.Term) {
-	old := *x.pods.At(pod)
+	old := x.podTerms.Get(pod)
 	if len(old)+len(terms) == 0 {
 		return
 	}
-	ids := make([]int32, len(terms))
+	x.termIDs = slices.Grow(x.termIDs[:0], len(terms))
+	ids := x.termIDs[:len(terms)]
 	for i := range terms {
 		id := x.internTerm(&terms[i])
 		if ids[i] = int32(id); !x.terms.At(id).owners.Has(pod) {
@@ -151,7 +152,11 @@ func (x *Index) setTerms(pod int, terms []match.Term) {
 			x.terms.Delete(int(id))
 		}
 	}
-	*x.pods.Edit(pod) = ids
+	if len(ids) == 0 {
+		x.podTerms.Delete(pod)
+	} else {
+		x.podTerms.Set(pod, ids)
+	}
 }
 
 func (x *Index) internTerm(t *match.Term) int {

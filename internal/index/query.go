@@ -19,8 +19,8 @@ type Query struct {
 	Self int // the number of the pod's stored record, or -1
 
 	// Scratch for rules. Each is valid until the next rule runs.
-	Counts, Pooled, Raw Tally
-	Floats              []float64
+	Counts Tally
+	Raw    Scores
 
 	pods, nodes labelindex.Selection
 	sets        []bitset.Set

@@ -28,7 +28,7 @@ func (s *Shared) Write(labels map[string]string, write func(*Index, match.Labels
 var nobody Pod
 
 // Read runs a query for a pod, or with nil for none. If set is not nil, read
-// gets its members to narrow. q.Raw starts empty.
+// gets its members to narrow.
 func (s *Shared) Read(p *Pod, set *NodeSet, read func(q *Query, nodes bitset.Set)) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -38,7 +38,6 @@ func (s *Shared) Read(p *Pod, set *NodeSet, read func(q *Query, nodes bitset.Set
 		p = &nobody
 	}
 	q.Reset(&s.index, p)
-	q.Raw.Reset(q.Words())
 	var nodes bitset.Set
 	if set != nil {
 		nodes = set.Bits(&s.index)

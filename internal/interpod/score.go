@@ -1,17 +1,17 @@
 package interpod
 
 import (
-	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/internal/labelindex"
 	"github.com/podfit/podfit/internal/match"
 )
 
 // DefaultHardWeight is the scheduler's default hardPodAffinityWeight.
 const DefaultHardWeight = 1
 
-// Score adds the raw score of each of nodes to q.Raw: the pod's preferences for
+// Score adds the raw scores to q.Raw: the pod's preferences for
 // bound pods, and theirs for it. Their required affinity counts as hardWeight.
-func (t *Terms) Score(q *index.Query, nodes bitset.Set, hardWeight int64) {
+func (t *Terms) Score(q *index.Query, hardWeight int64) {
 	// Both lists are ordered by key, so each key's domains are summed once.
 	own, theirs := t.Preferred, q.Selecting()
 	for len(own)+len(theirs) > 0 {
@@ -36,6 +36,20 @@ func (t *Terms) Score(q *index.Query, nodes bitset.Set, hardWeight int64) {
 				q.Count(&q.Counts, weight)
 			}
 		}
-		q.Pool(&q.Raw, &q.Counts, q.Key(key), q.Nodes(), nodes)
+		addDomainSums(q, q.Key(key))
+	}
+}
+
+// addDomainSums adds to each node's raw score the sum of q.Counts over its domain.
+func addDomainSums(q *index.Query, key labelindex.Key) {
+	if key.Unique() {
+		defer q.Release(q.Mark())
+		counted := q.Borrow(q.Counts.Nodes)
+		key.Objects().Narrow(counted)
+		q.Raw.AddCounts(counted, &q.Counts, 1, 0)
+		return
+	}
+	for _, d := range q.Domains(&q.Counts, key, q.Nodes()) {
+		q.Raw.AddDomain(d, float64(d.Sum))
 	}
 }

@@ -3,6 +3,7 @@ package labelindex
 import (
 	"iter"
 	"math/bits"
+	"sort"
 
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/cow"
@@ -38,12 +39,19 @@ func (x *Objects) Keys() iter.Seq[string] {
 	}
 }
 
-// With returns the objects that have a label. The caller must not change them.
-func (x *Objects) With(key, value string) *cow.Set {
-	if label := x.labels.Get(pair{key, value}); label != nil {
-		return &label.objects
+// With returns the objects that have a value. The caller must not change them.
+func (k Key) With(value string) *cow.Set {
+	if objects := k.index.labels.Get(label{value, k.id}); objects != nil {
+		return objects
 	}
 	return &unused.objects
+}
+
+// group returns the objects that share the value of one that has the key.
+func (k Key) group(id int) *cow.Set {
+	row := k.index.rows.Get(id)
+	at := sort.Search(len(row), func(i int) bool { return k.index.labels.Key(int(row[i])).key >= k.id })
+	return k.index.labels.At(int(row[at]))
 }
 
 // Objects returns the objects that have the key. The caller must not change them.
@@ -55,8 +63,8 @@ func (k Key) Unique() bool { return k.entry.labels.Len() == k.entry.objects.Len(
 // Values yields each value with the objects that have it.
 func (k Key) Values() iter.Seq2[string, *cow.Set] {
 	return func(yield func(string, *cow.Set) bool) {
-		for label := range k.entry.labels.All() {
-			if !yield(k.index.labels.Key(label).value, &k.index.labels.At(label).objects) {
+		for id := range k.entry.labels.All() {
+			if !yield(k.index.labels.Key(id).value, k.index.labels.At(id)) {
 				return
 			}
 		}
@@ -70,8 +78,7 @@ func (k Key) Groups(pending bitset.Set) iter.Seq[*cow.Set] {
 		k.Objects().Narrow(pending)
 		for w := range pending {
 			for pending[w] != 0 {
-				id := w<<6 | bits.TrailingZeros64(pending[w])
-				group := &k.index.labels.At(findKey(*k.index.rows.At(id), k.id)).objects
+				group := k.group(w<<6 | bits.TrailingZeros64(pending[w]))
 				group.RemoveFrom(pending)
 				if !yield(group) {
 					return

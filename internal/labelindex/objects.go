@@ -4,8 +4,6 @@
 package labelindex
 
 import (
-	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/podfit/podfit/internal/bitset"
@@ -21,26 +19,32 @@ const NamespaceKey = "\x00namespace"
 // It is safe for concurrent reads; Fork counts as a write.
 type Objects struct {
 	keys   cow.Table[string, keyEntry]
-	labels cow.Table[pair, labelEntry]
-	rows   cow.Vec[[]ref] // per object, by rising key; replaced, never changed
+	labels cow.Table[label, cow.Set] // to its objects
+	rows   cow.Rows                  // each object's labels, by rising key
+
+	old, new []ref // scratch for writes
+	row      []int32
 }
 
-type pair struct{ key, value string }
+type label struct {
+	value string
+	key   int32
+}
 
 type keyEntry struct {
 	objects, labels cow.Set
 }
 
-type labelEntry struct {
-	objects cow.Set
-	key     int32
-}
+// A ref is the number of a key and then of a label, so that refs sort by key.
+type ref uint64
 
-type ref struct{ key, label int32 }
+func newRef(key, label int) ref { return ref(key)<<32 | ref(label) }
+func (r ref) key() int          { return int(r >> 32) }
+func (r ref) label() int        { return int(uint32(r)) }
 
 // Fork returns an independent copy.
 func (x *Objects) Fork() Objects {
-	return Objects{x.keys.Fork(), x.labels.Fork(), x.rows.Fork()}
+	return Objects{keys: x.keys.Fork(), labels: x.labels.Fork(), rows: x.rows.Fork()}
 }
 
 // All returns every object, for reading until the next write.
@@ -49,108 +53,91 @@ func (x *Objects) All() bitset.Set { return x.rows.Used() }
 // Set gives an object, new or known, its labels, and its namespace if it is of
 // a kind that has one.
 func (x *Objects) Set(id int, labels match.Labels, namespace ...string) {
-	list := labels.List()
-	row := make([]ref, 0, len(list)+len(namespace))
-	for i := range list {
-		if list[i].Key != NamespaceKey {
-			row = append(row, x.intern(pair{list[i].Key, list[i].Value}))
+	x.new = x.new[:0]
+	for _, l := range labels.List() {
+		if l.Key != NamespaceKey {
+			x.new = append(x.new, x.intern(l.Key, l.Value))
 		}
 	}
 	for _, name := range namespace {
-		row = append(row, x.intern(pair{NamespaceKey, name}))
+		x.new = append(x.new, x.intern(NamespaceKey, name))
 	}
-	slices.SortFunc(row, func(a, b ref) int { return cmp.Compare(a.key, b.key) })
-
-	// Linking comes first, so that a key which only changes its value lives on.
-	old := x.row(id)
-	for r := range difference(row, old) {
-		x.labels.Edit(int(r.label)).objects.Add(id, x.labels.Epoch())
-		if findKey(old, r.key) < 0 {
-			x.keys.Edit(int(r.key)).objects.Add(id, x.keys.Epoch())
+	slices.Sort(x.new)
+	if changed := x.relink(id); changed || !x.All().Has(id) {
+		x.row = x.row[:0]
+		for _, r := range x.new {
+			x.row = append(x.row, int32(r.label()))
 		}
+		x.rows.Set(id, x.row)
 	}
-	x.unlink(id, old, row)
-	*x.rows.Edit(id) = row
 }
 
-// Delete removes an object, which must be known.
+// Delete removes an object, if it is known.
 func (x *Objects) Delete(id int) {
-	x.unlink(id, x.row(id), nil)
+	x.new = x.new[:0]
+	x.relink(id)
 	x.rows.Delete(id)
 }
 
 // Labels returns a copy of an object's labels, without its namespace.
 func (x *Objects) Labels(id int) map[string]string {
-	labels := map[string]string{}
-	for _, r := range x.row(id) {
-		if p := x.labels.Key(int(r.label)); p.key != NamespaceKey {
-			labels[p.key] = p.value
+	row := x.rows.Get(id)
+	labels := make(map[string]string, len(row))
+	for _, n := range row {
+		l := x.labels.Key(int(n))
+		if key := x.keys.Key(int(l.key)); key != NamespaceKey {
+			labels[key] = l.value
 		}
 	}
 	return labels
 }
 
-func (x *Objects) row(id int) []ref {
-	if !x.All().Has(id) {
-		return nil
+func (x *Objects) intern(name, value string) ref {
+	key, _ := x.keys.Intern(name)
+	id, added := x.labels.Intern(label{value, int32(key)})
+	if added {
+		x.keys.Edit(key).labels.Add(id, x.keys.Epoch())
 	}
-	return *x.rows.At(id)
+	return newRef(key, id)
 }
 
-func (x *Objects) intern(p pair) ref {
-	label := x.labels.Find(p)
-	if label < 0 {
-		key, _ := x.keys.Intern(p.key)
-		label, _ = x.labels.Intern(pair{x.keys.Key(key), p.value}) // one copy of the key's text
-		x.labels.Edit(label).key = int32(key)
-		x.keys.Edit(key).labels.Add(label, x.keys.Epoch())
+// relink moves an object from the labels of its row to those of x.new.
+func (x *Objects) relink(id int) (changed bool) {
+	x.old = x.old[:0]
+	for _, n := range x.rows.Get(id) {
+		x.old = append(x.old, newRef(int(x.labels.Key(int(n)).key), int(n)))
 	}
-	return ref{x.labels.At(label).key, int32(label)}
-}
-
-// unlink takes id out of the labels of old that kept lacks.
-func (x *Objects) unlink(id int, old, kept []ref) {
-	for r := range difference(old, kept) {
-		key, label := x.keys.Edit(int(r.key)), x.labels.Edit(int(r.label))
-		if findKey(kept, r.key) < 0 {
-			key.objects.Remove(id, x.keys.Epoch())
-		}
-		if label.objects.Remove(id, x.labels.Epoch()); label.objects.Len() > 0 {
-			continue
-		}
-		x.labels.Delete(int(r.label))
-		if key.labels.Remove(int(r.label), x.keys.Epoch()); key.labels.Len() == 0 {
-			x.keys.Delete(int(r.key))
-		}
-	}
-}
-
-// difference yields the labels of row a that row b lacks.
-func difference(a, b []ref) iter.Seq[ref] {
-	return func(yield func(ref) bool) {
-		for _, r := range a {
-			for len(b) > 0 && b[0].key < r.key {
-				b = b[1:]
+	for old, now := x.old, x.new; len(old)+len(now) > 0; {
+		switch {
+		case len(old) == 0 || len(now) > 0 && now[0].key() < old[0].key():
+			x.keys.Edit(now[0].key()).objects.Add(id, x.keys.Epoch())
+			x.link(id, now[0])
+			now = now[1:]
+		case len(now) == 0 || old[0].key() < now[0].key():
+			x.keys.Edit(old[0].key()).objects.Remove(id, x.keys.Epoch())
+			x.unlink(id, old[0])
+			old = old[1:]
+		default:
+			if old[0] != now[0] {
+				x.link(id, now[0])
+				x.unlink(id, old[0])
 			}
-			if (len(b) == 0 || b[0] != r) && !yield(r) {
-				return
-			}
+			old, now = old[1:], now[1:]
 		}
 	}
+	return !slices.Equal(x.old, x.new)
 }
 
-// findKey returns the label that a row has for key, or -1.
-func findKey(row []ref, key int32) int {
-	lo, hi := 0, len(row)
-	for lo < hi {
-		if mid := (lo + hi) >> 1; row[mid].key < key {
-			lo = mid + 1
-		} else {
-			hi = mid
-		}
+func (x *Objects) link(id int, r ref) { x.labels.Edit(r.label()).Add(id, x.labels.Epoch()) }
+
+func (x *Objects) unlink(id int, r ref) {
+	objects := x.labels.Edit(r.label())
+	if objects.Remove(id, x.labels.Epoch()); objects.Len() > 0 {
+		return
 	}
-	if lo < len(row) && row[lo].key == key {
-		return int(row[lo].label)
+	x.labels.Delete(r.label())
+	key := x.keys.Edit(r.key())
+	if key.labels.Remove(r.label(), x.keys.Epoch()); key.labels.Len() == 0 {
+		x.keys.Delete(r.key())
 	}
-	return -1
 }

@@ -69,10 +69,10 @@ func (s *Selection) RequireNamespace(names []string) {
 	s.requireValues(NamespaceKey, names, false)
 }
 
-func (s *Selection) requireValues(key string, values []string, negate bool) {
-	from := len(s.sets)
+func (s *Selection) requireValues(name string, values []string, negate bool) {
+	from, key := len(s.sets), s.index.Key(name)
 	for _, value := range values {
-		if objects := s.index.With(key, value); objects.Len() > 0 {
+		if objects := key.With(value); objects.Len() > 0 {
 			s.sets = append(s.sets, objects)
 		}
 	}

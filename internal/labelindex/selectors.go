@@ -17,6 +17,8 @@ type Selectors struct {
 	anchors cow.Vec[anchor]
 }
 
+type pair struct{ key, value string }
+
 // An anchor is the label that a selector is filed under: key with one of the
 // values, or with any value if there are none.
 type anchor struct {

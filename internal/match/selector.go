@@ -2,6 +2,7 @@ package match
 
 import (
 	"strings"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -90,6 +91,14 @@ func expression(e *metav1.LabelSelectorRequirement) (Requirement, bool) {
 func whyInvalid(ls *metav1.LabelSelector) error {
 	_, err := metav1.LabelSelectorAsSelector(ls)
 	return err
+}
+
+// Intern makes s, which must not be in use yet, share the text of its keys with
+// other interned selectors, so that keeping many costs less.
+func (s Selector) Intern() {
+	for i := range s.requirements {
+		s.requirements[i].Key = unique.Make(s.requirements[i].Key).Value()
+	}
 }
 
 // Requirements returns the requirements, which the caller must not change.

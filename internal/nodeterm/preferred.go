@@ -63,6 +63,6 @@ func (p Preferred) AddWeights(q *index.Query, nodes bitset.Set) {
 	for i := range p {
 		matching.Copy(nodes)
 		p[i].Filter(q, matching)
-		q.Raw.AddBits(matching, int64(p[i].Weight))
+		q.Raw.AddBits(matching, float64(p[i].Weight))
 	}
 }

@@ -2,89 +2,73 @@ package spread
 
 import (
 	"math"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/bitset"
-	"github.com/podfit/podfit/internal/cow"
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/labelindex"
 )
 
-// Score leaves the raw scores in q.Raw, which must be empty, and removes from
-// nodes those that are ignored for lack of a key.
-//
-// Nodes with every key and no matching pod in their domains share one sum,
-// rest. Any other node gets a sum of its own when it first differs.
-func (cs *Constraints) Score(q *index.Query, in Inclusion, nodes bitset.Set) {
+// Score fills q.Raw for the feasible nodes, but for those that are ignored for
+// lack of a key. Each constraint adds once to each node that has its key, so the
+// floats are summed in upstream's order.
+func (cs *Constraints) Score(q *index.Query, in Inclusion, feasible bitset.Set) {
 	defer q.Release(q.Mark())
-	keyed := cs.Keyed(q)
+	keyed, nodes := cs.Keyed(q), q.Borrow(feasible)
 	nodes.And(keyed)
-	q.Floats = slices.Grow(q.Floats[:0], q.Words()*cow.PageSize)
-	sums, rest, apart := q.Floats[:cap(q.Floats)], 0.0, q.Raw.Nodes
-
+	q.Raw.Reset(nodes)
 	for i := range cs.List {
 		mark, c := q.Mark(), &cs.List[i]
-		key := q.Key(c.Key)
-		counts, size := c.countPerDomain(q, key, c.Count(q, keyed, in), nodes)
-		weight, offset := math.Log(float64(size+2)), float64(c.MaxSkew-1)
-
-		withKey, alike := q.Borrow(nodes), q.Borrow(nodes)
-		key.Objects().Narrow(withKey)
-		alike.And(withKey)
-		alike.AndNot(counts.Nodes)
-		fresh := q.Borrow(nodes)
-		fresh.AndNot(alike)
-		fresh.AndNot(apart)
-		for slot := range fresh.All() {
-			sums[slot] = rest
+		key, eligible, offset := q.Key(c.Key), c.Count(q, keyed, in), float64(c.MaxSkew-1)
+		uncounted := q.Borrow(nodes)
+		key.Objects().Narrow(uncounted)
+		if c.Key == corev1.LabelHostname { // upstream takes each node for its own domain
+			counted := q.Borrow(uncounted)
+			counted.And(q.Counts.Nodes)
+			q.Raw.AddCounts(counted, &q.Counts, weightOf(nodes.Len()), offset)
+			uncounted.AndNot(counted)
+		} else {
+			scoreDomains(q, key, eligible, uncounted, weightOf(countDomains(q, key, nodes)), offset)
 		}
-		apart.Or(fresh)
-		for slot := range apart.Common(withKey) {
-			// One expression, so that it is fused wherever upstream's is.
-			sums[slot] += float64(counts.At(slot))*weight + offset
-		}
-		rest += offset
+		q.Raw.AddBits(uncounted, offset)
 		q.Release(mark)
-	}
-
-	q.Raw.Rest = int64(rest)
-	for slot := range apart.All() {
-		q.Raw.Put(slot, int64(math.Round(sums[slot])))
 	}
 }
 
-// countPerDomain gives each of nodes the count of its domain, after Count, and
-// returns how many domains the nodes lie in.
-func (c *Constraint) countPerDomain(q *index.Query, key labelindex.Key, eligible, nodes bitset.Set) (*index.Tally, int) {
-	if c.Key == corev1.LabelHostname { // upstream takes each node for its own domain
-		return &q.Counts, nodes.Len()
-	}
-	q.Pooled.Reset(q.Words())
-	q.Pool(&q.Pooled, &q.Counts, key, eligible, nodes)
+func weightOf(domains int) float64 { return math.Log(float64(domains + 2)) }
 
+// countDomains returns how many domains some nodes lie in. Here and in
+// scoreDomains, nodes that take part without the key join the empty value.
+func countDomains(q *index.Query, key labelindex.Key, nodes bitset.Set) (n int) {
 	keyless := q.Borrow(nodes)
 	key.Objects().RemoveFrom(keyless)
-	size := nodes.Len() - keyless.Len()
-	if !key.Unique() {
-		size = 0
-		for range key.Groups(q.Borrow(nodes)) {
-			size++
-		}
+	if !keyless.Empty() && !key.With("").Intersects(nodes) {
+		n++
 	}
+	if key.Unique() {
+		return n + nodes.Len() - keyless.Len()
+	}
+	for range key.Groups(q.Borrow(nodes)) {
+		n++
+	}
+	return n
+}
 
-	// Where nodes without the key take part, they join the empty value.
-	blank := q.NodeLabels().With(c.Key, "")
-	if blank.Intersects(nodes) {
-		key.Objects().RemoveFrom(eligible)
-		var strays int64
-		for slot := range eligible.Common(q.Counts.Nodes) {
-			strays += q.Counts.At(slot)
-		}
-		q.Pooled.AddSet(blank, nodes, strays)
-	} else if !keyless.Empty() {
-		size++
+// scoreDomains scores the domains that have a count, and takes them out of
+// uncounted. It uses eligible up.
+func scoreDomains(q *index.Query, key labelindex.Key, eligible, uncounted bitset.Set, weight, offset float64) {
+	if blank := key.With(""); blank.Len() > 0 {
+		named := q.Borrow(eligible)
+		key.Objects().Narrow(named)
+		blank.RemoveFrom(named)
+		eligible.AndNot(named)
+		q.Raw.AddSet(blank, index.Weigh(q.Counts.Sum(eligible), weight, offset))
+		blank.RemoveFrom(uncounted)
+		eligible = named
 	}
-	return &q.Pooled, size
+	for _, d := range q.Domains(&q.Counts, key, eligible) {
+		q.Raw.AddDomain(d, index.Weigh(d.Sum, weight, offset))
+		d.RemoveFrom(uncounted)
+	}
 }
