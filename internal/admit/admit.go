@@ -30,7 +30,7 @@ func Pod(manifest *corev1.Pod) (*corev1.Pod, error) {
 	if err := podMeta(&pod.ObjectMeta); err != nil {
 		return nil, under(err, "metadata")
 	}
-	if err := podSpec(&pod.Spec, pod.Labels); err != nil {
+	if err := podSpec(&pod.Spec, pod.Name, pod.Labels); err != nil {
 		return nil, under(err, "spec")
 	}
 	return pod, nil
@@ -46,7 +46,7 @@ func podMeta(meta *metav1.ObjectMeta) *field.Error {
 }
 
 // podSpec may set the fields of spec, but not write through them.
-func podSpec(spec *corev1.PodSpec, labels map[string]string) *field.Error {
+func podSpec(spec *corev1.PodSpec, name string, labels map[string]string) *field.Error {
 	if spec.SchedulerName == "" {
 		spec.SchedulerName = corev1.DefaultSchedulerName
 	}
@@ -68,7 +68,7 @@ func podSpec(spec *corev1.PodSpec, labels map[string]string) *field.Error {
 	if err := checkSpread(spec.TopologySpreadConstraints); err != nil {
 		return err
 	}
-	if err := each("volumes", spec.Volumes, checkVolume); err != nil {
+	if err := checkVolumes(spec.Volumes, name); err != nil {
 		return err
 	}
 	if err := containers(spec); err != nil {
@@ -96,11 +96,24 @@ func checkBinding(spec *corev1.PodSpec) *field.Error {
 	})
 }
 
-func checkVolume(v *corev1.Volume) *field.Error {
-	if claim := v.PersistentVolumeClaim; claim != nil && claim.ClaimName == "" {
-		return required("persistentVolumeClaim.claimName", "")
+func checkVolumes(volumes []corev1.Volume, pod string) *field.Error {
+	generated := map[string]bool{}
+	for i := range volumes {
+		if volumes[i].Ephemeral != nil && pod != "" {
+			generated[pod+"-"+volumes[i].Name] = true
+		}
 	}
-	return nil
+	return each("volumes", volumes, func(v *corev1.Volume) *field.Error {
+		const path = "persistentVolumeClaim.claimName"
+		switch claim := v.PersistentVolumeClaim; {
+		case claim == nil:
+		case claim.ClaimName == "":
+			return required(path, "")
+		case generated[claim.ClaimName]:
+			return invalid(path, claim.ClaimName, "is the claim of one of the pod's ephemeral volumes")
+		}
+		return nil
+	})
 }
 
 // Node returns the node as the server would store it: with no allocatable

@@ -47,6 +47,10 @@ func TestRefusedNames(t *testing.T) {
 		{"spec: {schedulingGates: [{name: g}, {name: g}]}", "spec.schedulingGates[1].name", `"g"`},
 		{"spec: {schedulingGates: [{name: g h}]}", "spec.schedulingGates[0].name", `"g h"`},
 		{"spec: {volumes: [{persistentVolumeClaim: {}}]}", "spec.volumes[0].persistentVolumeClaim.claimName", "Required"},
+		{
+			"{metadata: {name: p}, spec: {volumes: [{persistentVolumeClaim: {claimName: p-tmp}}, {name: tmp, ephemeral: {}}]}}",
+			"spec.volumes[0].persistentVolumeClaim.claimName", "ephemeral",
+		},
 	})
 }
 
