@@ -83,6 +83,11 @@ func rows(nodes int) []row {
 			id: "simulate", work: "`Simulate`, alone or with the first write", against: "loading podfit",
 			ours: "Simulate" + main + "then=*/impl=podfit", theirs: "Load" + main + "impl=podfit", goal: goal{worst: 50},
 		},
+		dear(upstream("drain", "Drain check of one node", "the same moves through the scheduler", "Drain"+main, goal{worst: 300})),
+		{
+			id: "audit", work: "Audit of every running pod", against: "loading podfit", cost: true,
+			ours: "Audit" + main + "impl=podfit", theirs: "Load" + main + "impl=podfit", goal: goal{worst: 5},
+		},
 		growth("large-rollback", "Checkpoint, Place and Rollback", "Rollback", "changes=*/", goal{text: "no dearer"}),
 
 		upstream("rollback", "Checkpoint, Place and Rollback", "adding to the cache, then removing", "Rollback"+main+"changes=*", goal{}),
