@@ -2,6 +2,7 @@ package index
 
 import (
 	"iter"
+	"math/bits"
 	"slices"
 
 	"github.com/podfit/podfit/internal/bitset"
@@ -96,13 +97,14 @@ func (s *NodeSet) Total(slot int) int64 {
 func (s *NodeSet) Len() int { return s.bits.Len() }
 
 // All yields each node's name and total.
-func (s *NodeSet) All() iter.Seq2[string, int64] { return s.each }
-
-// each is a method, because nested iterators would allocate in other packages.
-func (s *NodeSet) each(yield func(string, int64) bool) {
-	for slot := range s.bits.All() {
-		if !yield(s.roster.Name(slot), s.Total(slot)) {
-			return
+func (s *NodeSet) All() iter.Seq2[string, int64] {
+	return func(yield func(string, int64) bool) {
+		for w, word := range s.bits { // a nested iterator would allocate in other packages
+			for ; word != 0; word &= word - 1 {
+				if slot := w<<6 | bits.TrailingZeros64(word); !yield(s.roster.Name(slot), s.Total(slot)) {
+					return
+				}
+			}
 		}
 	}
 }

@@ -1,0 +1,9 @@
+package bitset_test
+
+import (
+	"testing"
+
+	"github.com/podfit/podfit/internal/testkit"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }

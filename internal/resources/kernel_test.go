@@ -1,0 +1,106 @@
+package resources
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/score"
+)
+
+func FuzzAtLeast(f *testing.F) {
+	for seed, amount := range []int64{1, 100, 1 << 32, maxExact, math.MaxInt64} {
+		f.Add(uint64(seed), amount)
+	}
+	f.Fuzz(func(t *testing.T, seed uint64, amount int64) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		amount = max(1, amount&math.MaxInt64)
+		var values [64]int64
+		var want uint64
+		for i := range values {
+			values[i] = []int64{amount - 1, amount, amount + 1, 0, math.MinInt64, math.MaxInt64, int64(random.Uint64())}[random.IntN(7)]
+			if values[i] >= amount {
+				want |= 1 << i
+			}
+		}
+		require.Equal(t, want, atLeast(&values, amount))
+		require.Equal(t, want, atLeastGo(&values, amount))
+	})
+}
+
+// near draws an amount up to about 2^bits, often at its edge or a whole percentage of it.
+func near(random *rand.Rand, bits uint8) int64 {
+	top := int64(1) << bits
+	return max(0, []int64{0, top, top, random.Int64N(top), top / 100 * random.Int64N(101), top / 100 * 100}[random.IntN(6)]+random.Int64N(5)-3)
+}
+
+func FuzzScore(f *testing.F) {
+	for _, bits := range []uint8{2, 7, 12, 34, 44, 45, 46, 47, 53} {
+		for seed := range uint64(20) {
+			f.Add(seed, bits, []uint64{math.MaxUint64, math.MaxUint64, 0x7ff, 0xfff, 1 << 63}[seed%5])
+		}
+	}
+	f.Fuzz(func(t *testing.T, seed uint64, bits uint8, mask uint64) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		bits = 2 + (bits-2)%52
+		usage := func() Usage {
+			plain := Pair{near(random, bits-1), near(random, bits-2)}
+			return Usage{Plain: plain, Padded: Pair{plain.CPU + random.Int64N(2), plain.Memory + random.Int64N(2)}}
+		}
+		var table Table
+		table.Resize(2)
+		asked, own := usage(), Own{64 + random.IntN(64), usage()}
+		fitWeight, balanceWeight := random.Int64N(4), random.Int64N(math.MaxInt32)
+		var want, got, plain [64]int64
+		for i := range want {
+			cpu, memory, used := near(random, bits), near(random, bits), usage()
+			table.SetOffers(64+i, []Amount{{"cpu", cpu}, {"memory", memory}})
+			table.Charge(64+i, &used, 1)
+			split := func(used, request Pair) (_, _ score.Resource) {
+				return score.Resource{Allocatable: cpu, Used: used.CPU, Request: request.CPU},
+					score.Resource{Allocatable: memory, Used: used.Memory, Request: request.Memory}
+			}
+			want[i] = fitWeight*score.LeastAllocated(split(used.Padded, asked.Padded)) +
+				balanceWeight*score.BalancedAllocation(split(used.Plain, asked.Plain))
+		}
+		table.Charge(own.Slot, &own.Usage, 1)
+		totals := make([]int64, 128)
+		require.NoError(t, table.Score(totals, bitset.Set{0, mask}, &Request{asked, asked}, &own, fitWeight, balanceWeight))
+		for i := range (bitset.Set{mask}).All() {
+			require.Equal(t, want[i], totals[64+i], "slot %d", i)
+		}
+
+		a := ask{float64(asked.Plain.CPU), float64(asked.Plain.Memory), float64(asked.Padded.CPU), float64(asked.Padded.Memory), 3, 1000}
+		scoreSheet(&got, &table.sheets[1], &a, math.MaxUint64)
+		scoreSheetGo(&plain, &table.sheets[1], &a, math.MaxUint64)
+		require.Equal(t, plain, got)
+	})
+}
+
+// BenchmarkScoreSheet times the chosen kernel and the Go one, on both sides of
+// minVectorScores.
+func BenchmarkScoreSheet(b *testing.B) {
+	var table Table
+	table.Resize(1)
+	for i := range 64 {
+		table.SetOffers(i, []Amount{{"cpu", 16_000}, {"memory", 64 << 30}})
+		used := Pair{int64(i) * 200, int64(i) << 29}
+		table.Charge(i, &Usage{Plain: used, Padded: used}, 1)
+	}
+	a, totals := ask{500, 1 << 30, 500, 1 << 30, 1, 1}, new([64]int64)
+	for _, n := range []int{2, 4, 8, 11, 12, 16, 32, 64} {
+		run := func(way string, kernel func(*[64]int64, *sheet, *ask, uint64)) {
+			b.Run(fmt.Sprintf("nodes=%d/way=%s", n, way), func(b *testing.B) {
+				for b.Loop() {
+					kernel(totals, &table.sheets[0], &a, math.MaxUint64>>(64-n))
+				}
+			})
+		}
+		run("chosen", scoreSheet)
+		run("go", scoreSheetGo)
+	}
+}
