@@ -48,7 +48,7 @@ func TestRefusedNames(t *testing.T) {
 		{"spec: {schedulingGates: [{name: g h}]}", "spec.schedulingGates[0].name", `"g h"`},
 		{"spec: {volumes: [{persistentVolumeClaim: {}}]}", "spec.volumes[0].persistentVolumeClaim.claimName", "Required"},
 		{
-			"{metadata: {name: p}, spec: {volumes: [{persistentVolumeClaim: {claimName: p-tmp}}, {name: tmp, ephemeral: {}}]}}",
+			"metadata: {name: p}, spec: {volumes: [{persistentVolumeClaim: {claimName: p-tmp}}, {name: tmp, ephemeral: {}}]}",
 			"spec.volumes[0].persistentVolumeClaim.claimName", "ephemeral",
 		},
 	})
