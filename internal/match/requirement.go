@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/selection"
@@ -37,7 +38,8 @@ type Requirement struct {
 	Absent bool // whether an object without the label passes
 
 	sorted bool
-	hash   uint32 // of Key, for Labels
+	hash   uint32              // of Key, for Labels
+	pair   unique.Handle[pair] // the one label that passes, if interned
 }
 
 // Interpret gives the form of an operator, and reports whether the operator is
@@ -74,6 +76,9 @@ func validated(key string, op corev1.NodeSelectorOperator, values []string) (Req
 	}
 	return r, ok && ValidKey(key)
 }
+
+// IsEquality reports whether exactly one label passes.
+func (r *Requirement) IsEquality() bool { return r.Mode == Listed && len(r.Values) == 1 }
 
 // Accepts reports whether a label passes, given its value and whether the
 // object has it.

@@ -93,12 +93,22 @@ func whyInvalid(ls *metav1.LabelSelector) error {
 	return err
 }
 
-// Intern makes s, which must not be in use yet, share the text of its keys with
-// other interned selectors, so that keeping many costs less.
-func (s Selector) Intern() {
+// ShareKeys makes s, which must not be in use yet, share the text of its keys
+// with other selectors, so that keeping many costs less.
+func (s Selector) ShareKeys() {
 	for i := range s.requirements {
 		s.requirements[i].Key = unique.Make(s.requirements[i].Key).Value()
 	}
+}
+
+// Intern is Labels.Intern for the equalities of s.
+func (s Selector) Intern() Selector {
+	for i := range s.requirements {
+		if r := &s.requirements[i]; r.IsEquality() {
+			r.pair = unique.Make(pair{r.Key, r.Values[0]})
+		}
+	}
+	return s
 }
 
 // Requirements returns the requirements, which the caller must not change.
@@ -114,7 +124,12 @@ func (s Selector) IsEverything() bool { return s.selects && len(s.requirements) 
 func (s Selector) Matches(labels map[string]string) bool {
 	for i := range s.requirements {
 		r := &s.requirements[i]
-		if value, present := labels[r.Key]; !r.Accepts(value, present) {
+		value, present := labels[r.Key]
+		if r.IsEquality() { // most are, and this spares a call
+			if !present || value != r.Values[0] {
+				return false
+			}
+		} else if !r.Accepts(value, present) {
 			return false
 		}
 	}
@@ -125,7 +140,11 @@ func (s Selector) Matches(labels map[string]string) bool {
 func (s Selector) MatchesLabels(labels Labels) bool {
 	for i := range s.requirements {
 		r := &s.requirements[i]
-		if !r.Accepts(labels.find(r.Key, r.hash)) {
+		if labels.interned && r.pair != (unique.Handle[pair]{}) {
+			if !labels.has(r.pair, r.hash) {
+				return false
+			}
+		} else if !r.Accepts(labels.find(r.Key, r.hash)) {
 			return false
 		}
 	}

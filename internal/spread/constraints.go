@@ -81,7 +81,7 @@ func withLabelKeys(selector match.Selector, keys []string, podLabels map[string]
 	for _, key := range keys {
 		value, present := podLabels[key]
 		merged := slices.ContainsFunc(selector.Requirements(), func(r match.Requirement) bool {
-			return r.Key == key && r.Mode == match.Listed && len(r.Values) == 1 && r.Values[0] == value
+			return r.Key == key && r.IsEquality() && r.Values[0] == value
 		})
 		if present && !merged {
 			b.Add(match.Requirement{Key: key, Values: []string{value}})
