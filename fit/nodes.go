@@ -33,8 +33,7 @@ func readNode(n *corev1.Node, manifest bool) (_ *node, err error) {
 
 func (s *state) putNode(name string, n *node) {
 	if n != nil {
-		s.labels = s.labels.Refill(n.labels)
-		slot := s.index.SetNode(name, s.labels, &n.spec)
+		slot := s.index.SetNode(name, n.labels, &n.spec)
 		s.resize()
 		s.resources.SetOffers(slot, n.offers)
 		*s.nodeUIDs.Edit(slot) = n.uid

@@ -23,8 +23,7 @@ type Index[O, S comparable] struct {
 	selectors cow.Table[S, match.Selector]
 	anchors   labelindex.Selectors
 
-	prepared match.Labels // scratch for writes
-	scratch  pool.Pool[scratch]
+	scratch pool.Pool[scratch]
 }
 
 type scratch struct {
@@ -37,8 +36,7 @@ func (x *Index[O, S]) SetObject(name O, labels map[string]string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	id, _ := x.objects.Intern(name)
-	x.prepared = x.prepared.Refill(labels)
-	x.labels.Set(id, x.prepared)
+	x.labels.SetMap(id, labels)
 }
 
 // DeleteObject removes an object, if it is known.

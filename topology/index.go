@@ -31,13 +31,13 @@ func (x *Index) SetNode(node *corev1.Node) error {
 	if node == nil || node.Name == "" {
 		return errors.New("the Node is nil, or its metadata.name is empty")
 	}
-	x.shared().Write(node.Labels, func(x *index.Index, labels match.Labels) { x.SetNode(node.Name, labels, &node.Spec) })
+	x.shared().Write(func(x *index.Index) { x.SetNode(node.Name, node.Labels, &node.Spec) })
 	return nil
 }
 
 // DeleteNode removes a node, if it is known. Its pods count again if it returns.
 func (x *Index) DeleteNode(name string) {
-	x.shared().Write(nil, func(x *index.Index, _ match.Labels) {
+	x.shared().Write(func(x *index.Index) {
 		if slot := x.FindNode(name); slot >= 0 {
 			x.DeleteNode(slot)
 		}
@@ -55,16 +55,14 @@ func (x *Index) SetPod(pod *corev1.Pod) error {
 		return nil
 	}
 	p := index.NewPod(pod, interpod.Compile(pod.Spec.Affinity, pod.Namespace).All)
-	x.shared().Write(pod.Labels, func(x *index.Index, labels match.Labels) {
-		p.Labels = labels
-		x.SetPod(&p, pod.Spec.NodeName)
-	})
+	p.Labels = match.NewLabels(pod.Labels)
+	x.shared().Write(func(x *index.Index) { x.SetPod(&p, pod.Spec.NodeName) })
 	return nil
 }
 
 // DeletePod removes a pod, if it is known.
 func (x *Index) DeletePod(namespace, name string) {
-	x.shared().Write(nil, func(x *index.Index, _ match.Labels) {
+	x.shared().Write(func(x *index.Index) {
 		if id := x.FindPod(namespace, name); id >= 0 {
 			x.DeletePod(id)
 		}
@@ -78,13 +76,13 @@ func (x *Index) SetNamespace(namespace *corev1.Namespace) error {
 		return errors.New("the Namespace is nil, or its metadata.name is empty")
 	}
 	labels := match.NewLabels(namespace.Labels)
-	x.shared().Write(nil, func(x *index.Index, _ match.Labels) { x.PutNamespace(namespace.Name, &labels) })
+	x.shared().Write(func(x *index.Index) { x.PutNamespace(namespace.Name, &labels) })
 	return nil
 }
 
 // DeleteNamespace removes a namespace, if it is known, but not its pods.
 func (x *Index) DeleteNamespace(name string) {
-	x.shared().Write(nil, func(x *index.Index, _ match.Labels) { x.PutNamespace(name, nil) })
+	x.shared().Write(func(x *index.Index) { x.PutNamespace(name, nil) })
 }
 
 // A Count describes one domain. It is a plain value.

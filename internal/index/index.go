@@ -91,12 +91,12 @@ func (x *Index) FindNode(name string) int {
 }
 
 // SetNode adds or updates a node, and returns its slot.
-func (x *Index) SetNode(name string, labels match.Labels, spec *corev1.NodeSpec) int {
+func (x *Index) SetNode(name string, labels map[string]string, spec *corev1.NodeSpec) int {
 	slot, _ := x.slots.Intern(name)
 	if !x.Nodes().Has(slot) {
 		x.roster = x.roster.with(slot, name)
 	}
-	x.nodeLabels.Set(slot, labels)
+	x.nodeLabels.SetMap(slot, labels)
 	x.setSpec(slot, spec)
 	return slot
 }

@@ -21,7 +21,7 @@ func TestAForkKeepsWhatTheOriginalDeletes(t *testing.T) {
 		nodes, pods := map[string]*corev1.Node{}, map[int]Pod{}
 		hosts := map[int]string{}
 		for _, n := range rapid.SliceOfN(gen.Node(), 4, 12).Draw(t, "nodes") {
-			live.SetNode(n.Name, match.NewLabels(n.Labels), &n.Spec)
+			live.SetNode(n.Name, n.Labels, &n.Spec)
 			nodes[n.Name] = n
 		}
 		for _, source := range rapid.SliceOfN(gen.BoundPod(), 8, 20).Draw(t, "pods") {
@@ -69,7 +69,7 @@ func TestTimestampsDoNotSplitTaintGroups(t *testing.T) {
 	var x Index
 	for i := range 100 {
 		added := metav1.Unix(int64(i), 0)
-		x.SetNode(fmt.Sprint(i), match.Labels{}, &corev1.NodeSpec{Taints: []corev1.Taint{{Key: "k", TimeAdded: &added}}})
+		x.SetNode(fmt.Sprint(i), nil, &corev1.NodeSpec{Taints: []corev1.Taint{{Key: "k", TimeAdded: &added}}})
 	}
 	require.Equal(t, 1, x.taints.Len())
 }
@@ -85,7 +85,7 @@ func TestBestAcrossPagesAndChanges(t *testing.T) {
 				x.DeleteNode(slot)
 				delete(want, name)
 			} else {
-				x.SetNode(name, match.Labels{}, &corev1.NodeSpec{})
+				x.SetNode(name, nil, &corev1.NodeSpec{})
 				want[name] = int64(i%3 - 5)
 			}
 		}
@@ -113,7 +113,7 @@ func TestBestAcrossPagesAndChanges(t *testing.T) {
 // namespaces and for one more by name.
 func tenants(selected int) (*Query, match.Term) {
 	var x Index
-	x.SetNode("n", match.Labels{}, &corev1.NodeSpec{})
+	x.SetNode("n", nil, &corev1.NodeSpec{})
 	web := map[string]string{"app": "web"}
 	for i := range 1000 {
 		labels := match.NewLabels(map[string]string{"chosen": fmt.Sprint(i < selected-1)})
@@ -152,7 +152,7 @@ func TestSelectSetOnKeepsThePodsOfTheNodes(t *testing.T) {
 	var x Index
 	for i := range 100 {
 		node := fmt.Sprint(i % 10)
-		x.SetNode(node, match.Labels{}, &corev1.NodeSpec{})
+		x.SetNode(node, nil, &corev1.NodeSpec{})
 		x.SetPod(&Pod{Name: fmt.Sprint(i), Terminating: i < 50}, node)
 	}
 	var q Query

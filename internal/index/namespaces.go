@@ -20,7 +20,7 @@ func (x *Index) Namespace(name string) *match.Labels {
 func (x *Index) PutNamespace(name string, labels *match.Labels) {
 	id, _ := x.namespaces.Intern(name)
 	if labels != nil {
-		x.namespaceLabels.Set(id, *labels)
+		x.namespaceLabels.Set(id, *labels, name)
 	} else if x.namespaces.At(id).labels != nil {
 		x.namespaceLabels.Delete(id)
 	}

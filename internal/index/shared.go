@@ -4,7 +4,6 @@ import (
 	"sync"
 
 	"github.com/podfit/podfit/internal/bitset"
-	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/pool"
 )
 
@@ -13,16 +12,14 @@ import (
 type Shared struct {
 	mu      sync.RWMutex
 	index   Index
-	labels  match.Labels
 	queries pool.Pool[Query]
 }
 
-// Write changes the Index. It hands on some labels prepared, for that call only.
-func (s *Shared) Write(labels map[string]string, write func(*Index, match.Labels)) {
+// Write changes the Index.
+func (s *Shared) Write(write func(*Index)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.labels = s.labels.Refill(labels)
-	write(&s.index, s.labels)
+	write(&s.index)
 }
 
 var nobody Pod

@@ -34,7 +34,7 @@ func TestObjectsAgreeWithAScanAndForksStayFrozen(t *testing.T) {
 		}
 		x := live.Fork()
 		for id := range want {
-			live.Set(id, match.NewLabels(map[string]string{"a": "changed"}))
+			live.SetMap(id, map[string]string{"a": "changed"})
 			live.Delete(id)
 		}
 		require.Zero(t, live.keys.Len()+live.labels.Len()+live.All().Len())

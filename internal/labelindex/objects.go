@@ -50,18 +50,45 @@ func (x *Objects) Fork() Objects {
 // All returns every object, for reading until the next write.
 func (x *Objects) All() bitset.Set { return x.rows.Used() }
 
-// Set gives an object, new or known, its labels, and its namespace if it is of
-// a kind that has one.
-func (x *Objects) Set(id int, labels match.Labels, namespace ...string) {
-	x.new = x.new[:0]
+// Set gives an object, new or known, its labels and its namespace.
+func (x *Objects) Set(id int, labels match.Labels, namespace string) {
+	x.new = append(x.new[:0], x.intern(NamespaceKey, namespace))
 	for _, l := range labels.List() {
-		if l.Key != NamespaceKey {
-			x.new = append(x.new, x.intern(l.Key, l.Value))
+		x.add(l.Key, l.Value)
+	}
+	x.store(id)
+}
+
+// SetMap is Set for a kind that has no namespace. It is quick if no key is new
+// to the object, as in most updates.
+func (x *Objects) SetMap(id int, labels map[string]string) {
+	x.new = x.new[:0]
+	for _, n := range x.rows.Get(id) {
+		old := x.labels.Key(int(n))
+		key := x.keys.Key(int(old.key))
+		if value, kept := labels[key]; kept && value == old.value {
+			x.new = append(x.new, newRef(int(old.key), int(n)))
+		} else if kept {
+			x.add(key, value)
 		}
 	}
-	for _, name := range namespace {
-		x.new = append(x.new, x.intern(NamespaceKey, name))
+	if len(x.new) < len(labels) {
+		x.new = x.new[:0]
+		for key, value := range labels {
+			x.add(key, value)
+		}
 	}
+	x.store(id)
+}
+
+func (x *Objects) add(key, value string) {
+	if key != NamespaceKey {
+		x.new = append(x.new, x.intern(key, value))
+	}
+}
+
+// store gives an object the labels in x.new.
+func (x *Objects) store(id int) {
 	slices.Sort(x.new)
 	if changed := x.relink(id); changed || !x.All().Has(id) {
 		x.row = x.row[:0]
