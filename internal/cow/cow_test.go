@@ -117,6 +117,13 @@ func TestSetOperationsInBothForms(t *testing.T) {
 		require.Equal(t, slices.Collect(want.All()), slices.Collect(s.All()))
 		require.Equal(t, slices.Collect(want.Common(other)), slices.Collect(s.Common(other)))
 		require.Equal(t, want.Intersects(other), s.Intersects(other))
+		ids := s.AppendTo(rapid.SliceOf(rapid.Int32Range(0, int32(top))).Draw(t, "ids"))
+		for _, ids := range [][]int32{ids, slices.Sorted(slices.Values(ids))} {
+			for _, keep := range []bool{true, false} {
+				sifted := slices.DeleteFunc(slices.Clone(ids), func(i int32) bool { return want.Has(int(i)) != keep })
+				require.True(t, slices.Equal(sifted, s.Sift(slices.Clone(ids), keep)))
+			}
+		}
 		for i := range s.All() {
 			require.Equal(t, slices.Min(members), i)
 			break

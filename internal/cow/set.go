@@ -97,6 +97,40 @@ func (s *Set) Has(i int) bool {
 	return found
 }
 
+// Sift keeps those of ids that are members, or else those that are not. It is
+// quickest if they rise, as each search then starts where the last one ended.
+func (s *Set) Sift(ids []int32, members bool) []int32 {
+	kept, list, at := ids[:0], s.list(), 0
+	for _, id := range ids {
+		found := s.bits().Has(int(id))
+		if len(list) > 0 {
+			if at > 0 && list[at-1] >= id {
+				at = 0
+			}
+			at = gallop(list, at, id)
+			found = at < len(list) && list[at] == id
+		}
+		if found == members {
+			kept = append(kept, id)
+		}
+	}
+	return kept
+}
+
+// gallop returns the first position, from at on, of a number that is at least id.
+func gallop(list []int32, at int, id int32) int {
+	step := 1
+	for ; at+step <= len(list) && list[at+step-1] < id; step *= 2 {
+		at += step
+	}
+	for step /= 2; step > 0; step /= 2 {
+		if at+step <= len(list) && list[at+step-1] < id {
+			at += step
+		}
+	}
+	return at
+}
+
 // All yields the members in order.
 func (s *Set) All() iter.Seq[int] {
 	return func(yield func(int) bool) {

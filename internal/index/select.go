@@ -3,7 +3,6 @@ package index
 import (
 	"iter"
 	"math/bits"
-	"slices"
 
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/cow"
@@ -101,7 +100,8 @@ func (q *Query) SelectSetOn(pods *cow.Set, nodes bitset.Set) {
 	for slot := range nodes.All() {
 		q.pods.List = q.PodsOn(slot).AppendTo(q.pods.List)
 	}
-	q.pods.List = slices.DeleteFunc(q.pods.List, func(id int32) bool { return int(id) == q.Self || !pods.Has(int(id)) })
+	q.pods.List = pods.Sift(q.pods.List, true)
+	q.pods.Remove(q.Self)
 }
 
 // Selected yields the selected pods whose node is known.

@@ -127,10 +127,14 @@ func (s *Selection) Run() {
 		s.List = set.AppendTo(s.List)
 	}
 	for i, c := range s.clauses {
-		if sets := s.sets[c.from:c.to]; i != rarest {
-			s.Keep(func(id int) bool {
-				return slices.ContainsFunc(sets, func(set *cow.Set) bool { return set.Has(id) }) != c.negate
-			})
+		switch sets := s.sets[c.from:c.to]; {
+		case i == rarest:
+		case c.negate || len(sets) == 1:
+			for _, set := range sets {
+				s.List = set.Sift(s.List, !c.negate)
+			}
+		default:
+			s.Keep(func(id int) bool { return slices.ContainsFunc(sets, func(set *cow.Set) bool { return set.Has(id) }) })
 		}
 	}
 }
@@ -169,7 +173,7 @@ func (s *Selection) Remove(id int) {
 func (s *Selection) Subtract(set *cow.Set) {
 	if set.Len() > 0 {
 		set.RemoveFrom(s.Bits)
-		s.List = slices.DeleteFunc(s.List, func(id int32) bool { return set.Has(int(id)) })
+		s.List = set.Sift(s.List, false)
 	}
 }
 

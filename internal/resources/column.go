@@ -1,6 +1,7 @@
 package resources
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/podfit/podfit/internal/bitset"
@@ -14,10 +15,15 @@ type column []*block
 // A block is a column's part for the 64 slots of one word of a bitset.
 type block struct {
 	free, allocatable [cow.PageSize]int64
-	least             int64  // at most the least that any offering node has free
 	offered           uint64 // the nodes that list the resource
 	live              uint64 // those, and the slots that use some
+
+	// above[n] is the slots whose free amount has more than n bits. It settles
+	// most comparisons for 64 nodes at once.
+	above [64]uint64
 }
+
+func magnitude(amount int64) int { return bits.Len64(uint64(max(amount, 0))) }
 
 // noBlock stands for the blocks that a column lacks. It is never written.
 var noBlock block
@@ -59,7 +65,10 @@ func (c column) put(slot int, allocatable, used int64, offered bool) column {
 		c[w] = new(block)
 	}
 	b, bit := c[w], uint64(1)<<i
-	wasLeast := b.offered&bit != 0 && b.free[i] == b.least || b.offered == 0
+	from, to := magnitude(b.free[i]), magnitude(allocatable-used)
+	for n := min(from, to); n < max(from, to); n++ {
+		b.above[n] ^= bit
+	}
 	b.allocatable[i], b.free[i] = allocatable, allocatable-used
 	b.offered, b.live = b.offered&^bit, b.live&^bit
 	if offered {
@@ -68,22 +77,13 @@ func (c column) put(slot int, allocatable, used int64, offered bool) column {
 	if offered || used != 0 {
 		b.live |= bit
 	}
-
-	switch {
-	case b.live == 0:
-		for c[w] = nil; len(c) > 0 && c[len(c)-1] == nil; {
-			c = c[:len(c)-1]
-		}
-		return bitset.Shrink(c)
-	case offered && b.free[i] <= b.least:
-		b.least = b.free[i]
-	case wasLeast:
-		b.least = 1<<63 - 1
-		for j := range (bitset.Set{b.offered}).All() {
-			b.least = min(b.least, b.free[j&63])
-		}
+	if b.live != 0 {
+		return c
 	}
-	return c
+	for c[w] = nil; len(c) > 0 && c[len(c)-1] == nil; {
+		c = c[:len(c)-1]
+	}
+	return bitset.Shrink(c)
 }
 
 func (c column) charge(slot int, amount int64) column {
@@ -96,14 +96,14 @@ func (c column) charge(slot int, amount int64) column {
 
 // keepFitting removes the nodes that have less than amount, which is positive, free.
 func (c column) keepFitting(nodes bitset.Set, amount int64) {
+	n := magnitude(amount) & 63
 	for w, word := range nodes {
-		if word == 0 {
-			continue
-		}
 		b := c.block(w)
-		if word &= b.offered; word != 0 && b.least < amount {
-			word &= atLeast(&b.free, amount)
+		fitting := word & b.above[n]
+		for near := word & b.above[n-1] &^ fitting; near != 0; near &= near - 1 {
+			// Without a branch, which would be a toss-up.
+			fitting |= near & -near & uint64((amount-1-b.free[bits.TrailingZeros64(near)&63])>>63)
 		}
-		nodes[w] = word
+		nodes[w] = fitting
 	}
 }

@@ -8,22 +8,8 @@ import (
 	"github.com/podfit/podfit/score"
 )
 
-// The two loops that touch every node. kernel_amd64.s has their vector forms.
-
-// atLeastGo returns a bit for each value that is at least amount, which is positive.
-func atLeastGo(values *[cow.PageSize]int64, amount int64) (mask uint64) {
-	for i := len(values) - 1; i >= 0; i-- {
-		var bit uint64
-		if values[i] >= amount {
-			bit = 1
-		}
-		mask = mask<<1 | bit
-	}
-	return mask
-}
-
 // scoreSheetGo is score.LeastAllocated and score.BalancedAllocation, weighted
-// and summed, for the masked slots.
+// and summed, for the masked slots. kernel_amd64.s has its vector form.
 func scoreSheetGo(totals *[cow.PageSize]int64, s *sheet, a *ask, mask uint64) {
 	for ; mask != 0; mask &= mask - 1 {
 		i := bits.TrailingZeros64(mask) & 63

@@ -14,13 +14,6 @@ import (
 // vectors beats scoring them one by one (BenchmarkScoreSheet).
 const minVectorScores = 12
 
-func atLeast(values *[cow.PageSize]int64, amount int64) uint64 {
-	if cpu.X86.HasAVX2 {
-		return atLeastAVX2(values, amount)
-	}
-	return atLeastGo(values, amount)
-}
-
 func scoreSheet(totals *[cow.PageSize]int64, s *sheet, a *ask, mask uint64) {
 	if cpu.X86.HasAVX2 && bits.OnesCount64(mask) >= minVectorScores {
 		scoreSheetAVX2(totals, s, a)
@@ -28,9 +21,6 @@ func scoreSheet(totals *[cow.PageSize]int64, s *sheet, a *ask, mask uint64) {
 		scoreSheetGo(totals, s, a, mask)
 	}
 }
-
-//go:noescape
-func atLeastAVX2(values *[cow.PageSize]int64, amount int64) uint64
 
 //go:noescape
 func scoreSheetAVX2(totals *[cow.PageSize]int64, s *sheet, a *ask)

@@ -3,29 +3,6 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// BELOW sets in AX the bits, from first on, of four values that are below Y0.
-#define BELOW(first) \
-	VPCMPGTQ (first*8)(SI), Y0, Y1; \
-	VMOVMSKPD Y1, BX; \
-	SHLQ $first, BX; \
-	ORQ BX, AX
-
-#define BELOW16(first) BELOW(first); BELOW((first+4)); BELOW((first+8)); BELOW((first+12))
-
-// func atLeastAVX2(values *[64]int64, amount int64) uint64
-TEXT ·atLeastAVX2(SB), NOSPLIT, $0-24
-	MOVQ values+0(FP), SI
-	VPBROADCASTQ amount+8(FP), Y0
-	XORL AX, AX
-	BELOW16(0)
-	BELOW16(16)
-	BELOW16(32)
-	BELOW16(48)
-	NOTQ AX
-	MOVQ AX, ret+16(FP)
-	VZEROUPPER
-	RET
-
 #define CONSTANT(name, value) \
 	DATA name<>+0(SB)/8, value; DATA name<>+8(SB)/8, value; \
 	DATA name<>+16(SB)/8, value; DATA name<>+24(SB)/8, value; \

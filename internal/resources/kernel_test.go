@@ -12,23 +12,24 @@ import (
 	"github.com/podfit/podfit/score"
 )
 
-func FuzzAtLeast(f *testing.F) {
+func FuzzKeepFitting(f *testing.F) {
 	for seed, amount := range []int64{1, 100, 1 << 32, maxExact, math.MaxInt64} {
 		f.Add(uint64(seed), amount)
 	}
 	f.Fuzz(func(t *testing.T, seed uint64, amount int64) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		amount = max(1, amount&math.MaxInt64)
-		var values [64]int64
-		var want uint64
-		for i := range values {
-			values[i] = []int64{amount - 1, amount, amount + 1, 0, math.MinInt64, math.MaxInt64, int64(random.Uint64())}[random.IntN(7)]
-			if values[i] >= amount {
-				want |= 1 << i
+		var c column
+		want, got := bitset.Set{0}, bitset.Set{math.MaxUint64}
+		for i := range 3 * 64 { // each slot is overwritten twice
+			free := []int64{amount - 1, amount, amount | 1, amount / 2, 0, -amount, math.MaxInt64, random.Int64()}[random.IntN(8)]
+			c = c.put(i%64, max(free, 0), max(-free, 0), true)
+			if want.Remove(i % 64); free >= amount {
+				want.Add(i % 64)
 			}
 		}
-		require.Equal(t, want, atLeast(&values, amount))
-		require.Equal(t, want, atLeastGo(&values, amount))
+		c.keepFitting(got, amount)
+		require.Equal(t, want, got)
 	})
 }
 
