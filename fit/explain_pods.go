@@ -245,14 +245,13 @@ func (x *explainer) explainAntiAffinity() {
 // explainExisting has a finding per topology key, however many terms use it.
 func (x *explainer) explainExisting() {
 	passing := x.Borrow(nil)
-	for links := x.Selecting(); len(links) > 0; {
+	for links := x.Repelling(); len(links) > 0; {
 		key := links[0].TopologyKey
 		var pods blockers
 		passing.Copy(x.considered)
 		for ; len(links) > 0 && links[0].TopologyKey == key; links = links[1:] {
-			if link := links[0]; interpod.Repel(&x.Query, link, passing) {
-				pods.addSelected(x, interpod.Path(link.Kind, link.Position))
-			}
+			interpod.Repel(&x.Query, links[0], passing)
+			pods.addSelected(x, interpod.Path(links[0].Kind, links[0].Position))
 		}
 		x.test(x.considered, func(nodes bitset.Set) { nodes.And(passing) }, func() finding {
 			return finding{

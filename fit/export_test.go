@@ -34,7 +34,7 @@ func leftovers(path string, v reflect.Value) (found []string) {
 // TermsExamined returns how many terms of bound pods a query tests against the pod.
 func (s *state) TermsExamined(p *Pod) (n int, err error) {
 	err = s.ask(p, func(q *query) error {
-		q.Selecting()
+		q.Repelling()
 		n = reflect.ValueOf(&q.Query).Elem().FieldByName("candidates").Len()
 		return nil
 	})

@@ -40,6 +40,7 @@ type podKey struct {
 type termEntry struct {
 	term   *match.Term
 	owners cow.Set
+	repels bool // here, so that a query need not fetch the term to pass it over
 }
 
 // FindPod returns the number of a pod, or -1.
@@ -164,7 +165,7 @@ func (x *Index) internTerm(t *match.Term) int {
 	id, added := x.terms.Intern(string(x.identity))
 	if added {
 		kept := *t
-		x.terms.Edit(id).term = &kept
+		*x.terms.Edit(id) = termEntry{term: &kept, repels: t.Kind == match.RequiredAntiAffinity}
 		var only []string
 		if t.NamespaceSelector.IsNothing() {
 			only = t.Namespaces

@@ -28,8 +28,8 @@ type Query struct {
 	names       []string
 	candidates  []int32
 	domains     []Domain
-	selecting   []Link
-	linked      bool
+	links       []Link
+	linked      bool // whether candidates is up to date
 }
 
 // A Link is a term of bound pods, with those pods. It is valid for reading
@@ -103,15 +103,18 @@ func (q *Query) Widen(nodes bitset.Set, key labelindex.Key) {
 	}
 }
 
-// Selecting returns the terms of bound pods that select the pod, ordered by
-// topology key.
-func (q *Query) Selecting() []Link {
-	if q.linked {
-		return q.selecting
+// Repelling returns the required anti-affinity terms of bound pods that select
+// the pod, ordered by topology key, until the next call of it or of Preferring.
+func (q *Query) Repelling() []Link { return q.selectingTerms(true) }
+
+// Preferring is Repelling for the other kinds of term, which only affect scores.
+func (q *Query) Preferring() []Link { return q.selectingTerms(false) }
+
+func (q *Query) selectingTerms(repels bool) []Link {
+	clear(q.links)
+	if q.links = q.links[:0]; !q.linked {
+		q.candidates, q.linked = q.selecting.Candidates(q.candidates[:0], q.Pod.Labels, q.Pod.Namespace), true
 	}
-	clear(q.selecting)
-	q.selecting, q.linked = q.selecting[:0], true
-	q.candidates = q.Index.selecting.Candidates(q.candidates[:0], q.Pod.Labels, q.Pod.Namespace)
 	if len(q.candidates) == 0 {
 		return nil
 	}
@@ -120,10 +123,11 @@ func (q *Query) Selecting() []Link {
 		namespaceLabels = *known
 	}
 	for _, id := range q.candidates {
-		if entry := q.terms.At(int(id)); entry.term.Matches(q.Pod.Labels, q.Pod.Namespace, namespaceLabels) {
-			q.selecting = append(q.selecting, Link{entry.term, &entry.owners})
+		entry := q.terms.At(int(id))
+		if entry.repels == repels && entry.term.Matches(q.Pod.Labels, q.Pod.Namespace, namespaceLabels) {
+			q.links = append(q.links, Link{entry.term, &entry.owners})
 		}
 	}
-	slices.SortFunc(q.selecting, func(a, b Link) int { return strings.Compare(a.TopologyKey, b.TopologyKey) })
-	return q.selecting
+	slices.SortFunc(q.links, func(a, b Link) int { return strings.Compare(a.TopologyKey, b.TopologyKey) })
+	return q.links
 }

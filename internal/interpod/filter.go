@@ -58,20 +58,15 @@ func (t *Terms) FilterAntiAffinity(q *index.Query, nodes bitset.Set) {
 
 // FilterExisting removes the nodes where bound pods' anti-affinity repels the pod.
 func FilterExisting(q *index.Query, nodes bitset.Set) {
-	for _, link := range q.Selecting() {
+	for _, link := range q.Repelling() {
 		Repel(q, link, nodes)
 	}
 }
 
-// Repel reports whether a link is of required anti-affinity. If so, it selects
-// its pods and removes the nodes of their domains.
-func Repel(q *index.Query, link index.Link, nodes bitset.Set) bool {
-	if link.Kind != match.RequiredAntiAffinity {
-		return false
-	}
+// Repel selects the pods of a link, and removes the nodes of their domains.
+func Repel(q *index.Query, link index.Link, nodes bitset.Set) {
 	q.SelectSet(link.Owners)
 	Avoid(q, link.TopologyKey, nodes)
-	return true
 }
 
 // Avoid removes the nodes that share a domain with a selected pod.

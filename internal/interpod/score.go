@@ -13,7 +13,7 @@ const DefaultHardWeight = 1
 // bound pods, and theirs for it. Their required affinity counts as hardWeight.
 func (t *Terms) Score(q *index.Query, hardWeight int64) {
 	// Both lists are ordered by key, so each key's domains are summed once.
-	own, theirs := t.Preferred, q.Selecting()
+	own, theirs := t.Preferred, q.Preferring()
 	for len(own)+len(theirs) > 0 {
 		var key string
 		if len(theirs) == 0 || len(own) > 0 && own[0].TopologyKey < theirs[0].TopologyKey {
