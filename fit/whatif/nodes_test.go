@@ -19,6 +19,7 @@ func TestDrainMovesOnlyWhatWouldComeBack(t *testing.T) {
 		node("a1", ""), node("b1", ""),
 		pod("name: low", "nodeName: a1"), pod("name: urgent", "nodeName: a1, priority: 9"),
 		pod("name: daemon, "+daemon, "nodeName: a1"), pod("name: static, "+static, "nodeName: a1"),
+		pod("name: unannotated, ownerReferences: [{apiVersion: v1, kind: Node, name: a1, uid: a1, controller: true}]", "nodeName: a1"),
 		pod("name: leaving, "+leaving, "nodeName: a1, "+cpu("99")),
 		pod("name: done, namespace: default, uid: x", "nodeName: a1, "+cpu("99")) + "\nstatus: {phase: Succeeded}",
 	}
@@ -26,7 +27,9 @@ func TestDrainMovesOnlyWhatWouldComeBack(t *testing.T) {
 
 	sim, pods := simulate(documents...)
 	require.Equal(t, whatif.Plan{Placed: moves}, must(whatif.Drain(sim, pods, "a1", "a1")))
-	require.Equal(t, []types.NamespacedName{{Namespace: "default", Name: "daemon"}, {Namespace: "default", Name: "static"}}, sim.Pods("a1"))
+	require.Equal(t, []types.NamespacedName{
+		{Namespace: "default", Name: "daemon"}, {Namespace: "default", Name: "static"}, {Namespace: "default", Name: "unannotated"},
+	}, sim.Pods("a1"))
 	require.NoError(t, whatif.Cordon(sim, "a1"))
 	require.Equal(t, corev1.NodeSpec{Unschedulable: true, Taints: []corev1.Taint{{Key: corev1.TaintNodeUnschedulable, Effect: "NoSchedule"}}}, must(sim.Node("a1")).Spec)
 	require.Equal(t, 2, must(whatif.Drain(sim, pods, "b1")).Pending, "the moved pods are now on b1")

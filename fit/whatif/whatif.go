@@ -104,14 +104,17 @@ func nameOf(pod *corev1.Pod) string {
 	return namespaceOf(pod) + "/" + cmp.Or(pod.Name, pod.GenerateName+"*")
 }
 
-func isDaemon(pod *corev1.Pod) bool {
+func isControlledBy(pod *corev1.Pod, kind string) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	return owner != nil && owner.Kind == daemonSetKind
+	return owner != nil && owner.Kind == kind
 }
 
+func isDaemon(pod *corev1.Pod) bool { return isControlledBy(pod, daemonSetKind) }
+
+// isStatic goes by the owner too, since dumps and caches often drop annotations.
 func isStatic(pod *corev1.Pod) bool {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	return mirror
+	return mirror || isControlledBy(pod, "Node")
 }
 
 // isLeaving reports whether a pod has finished or is terminating.
