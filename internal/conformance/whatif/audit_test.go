@@ -37,7 +37,7 @@ func replayAudit(t require.TestingT, w world, seen census) {
 	for _, pod := range all[*corev1.Pod](w) {
 		v, node := found[nameOf(pod)], nodes[pod.Spec.NodeName]
 		switch {
-		case pod.Spec.NodeName == "" || finished(pod) || pod.DeletionTimestamp != nil || pod.Annotations[corev1.MirrorPodAnnotationKey] != "":
+		case pod.Spec.NodeName == "" || finished(pod) || pod.DeletionTimestamp != nil || static(pod):
 			require.Zero(t, v)
 			continue
 		case v.Error != "":

@@ -116,7 +116,7 @@ func (w world) evict(nodes []string, remove bool) (world, map[string]*corev1.Pod
 	evicted := map[string]*corev1.Pod{}
 	for _, pod := range all[*corev1.Pod](w) {
 		owner := metav1.GetControllerOf(pod)
-		stays := owner != nil && owner.Kind == "DaemonSet" || pod.Annotations[corev1.MirrorPodAnnotationKey] != ""
+		stays := owner != nil && owner.Kind == "DaemonSet" || static(pod)
 		if !slices.Contains(nodes, pod.Spec.NodeName) || stays && !remove {
 			continue
 		}
