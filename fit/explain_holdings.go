@@ -10,6 +10,7 @@ import (
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/resources"
+	"github.com/podfit/podfit/internal/text"
 	"github.com/podfit/podfit/internal/volumes"
 )
 
@@ -77,7 +78,7 @@ func (f *Failure) setShortfall(request resources.Amount, stock resources.Stock) 
 	case request.Name == corev1.ResourcePods:
 		f.Found = fmt.Sprintf("%d of %d pods", stock.Used, stock.Allocatable)
 	default:
-		f.Found = fmt.Sprintf("%s free of %s", free.String(), s.Allocatable.String())
+		f.Found = fmt.Sprintf("%s free of %s", text.Size(free), text.Size(s.Allocatable))
 	}
 }
 

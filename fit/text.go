@@ -84,7 +84,7 @@ func (e *Explanation) advice(c Change, nodes bitset.Set) string {
 	if roomiest == "" {
 		return "; none is free"
 	}
-	return fmt.Sprintf("; %s has the most free, %s", roomiest, most.String())
+	return fmt.Sprintf("; %s has the most free, %s", roomiest, text.Size(most))
 }
 
 type printer struct{ w *tabwriter.Writer }

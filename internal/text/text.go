@@ -3,9 +3,12 @@ package text
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // Escape spells out control characters and other unprintables as Go does, so
@@ -44,6 +47,21 @@ func Some(items []string, total int) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), more)
 	}
 	return strings.Join(shown, ", ")
+}
+
+// Size returns a quantity as the API writes it, or if it is a long binary one
+// such as 94584848Ki, rounded down as in 90.2Gi.
+func Size(q resource.Quantity) string {
+	const shortDigits = 4
+	exact := q.String()
+	if q.Format != resource.BinarySI || q.Sign() < 0 || len(strings.TrimRight(exact, "KMGTPEi")) <= shortDigits {
+		return exact
+	}
+	size, unit := float64(q.Value())/1024, 0
+	for ; size >= 1024; unit++ {
+		size /= 1024
+	}
+	return fmt.Sprintf("%g%ci", math.Floor(size*10)/10, "KMGTPE"[unit])
 }
 
 // Near reports whether two different words are likely one slip apart: by case,

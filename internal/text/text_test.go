@@ -1,12 +1,14 @@
 package text_test
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/podfit/podfit/internal/text"
 )
@@ -43,4 +45,13 @@ func TestNear(t *testing.T) {
 		require.Equal(t, want, text.Near(a, b), pair)
 		require.Equal(t, want, text.Near(b, a), pair)
 	}
+}
+
+func TestSize(t *testing.T) {
+	for exact, want := range map[string]string{
+		"8Gi": "8Gi", "1536Mi": "1536Mi", "16740m": "16740m", "94584848Ki": "90.2Gi", "1048575Ki": "1023.9Mi", "10241Mi": "10Gi",
+	} {
+		require.Equal(t, want, text.Size(resource.MustParse(exact)))
+	}
+	require.Equal(t, "7.9Ei", text.Size(*resource.NewQuantity(math.MaxInt64-1<<20, resource.BinarySI)))
 }
