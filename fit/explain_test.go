@@ -1,6 +1,7 @@
 package fit_test
 
 import (
+	"encoding/json"
 	"strconv"
 	"strings"
 	"testing"
@@ -275,4 +276,20 @@ func TestAnExplanationIsImmutable(t *testing.T) {
 		require.Equal(t, want, encode(t, read))
 		require.Equal(t, want, encode(t, unread))
 	})
+}
+
+func TestReportsDecodeFromTheirJSON(t *testing.T) {
+	explanation, err := newCluster().Explain(compile(t, webPod("web-2")))
+	require.NoError(t, err)
+	for _, node := range []string{"node-a", "node-c"} {
+		want, _ := explanation.Node(node)
+		encoded, err := json.Marshal(want)
+		require.NoError(t, err)
+		var got fit.NodeReport
+		require.NoError(t, json.Unmarshal(encoded, &got))
+		require.Empty(t, cmp.Diff(want, got))
+	}
+	var report fit.NodeReport
+	require.ErrorContains(t, json.Unmarshal([]byte(`{"failed": "Taints, Luck"}`), &report), `unknown rule "Luck"`)
+	require.ErrorContains(t, json.Unmarshal([]byte(`{"scores": [{"plugin": "Luck"}]}`), &report), `unknown score plugin "Luck"`)
 }

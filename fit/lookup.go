@@ -27,10 +27,10 @@ func (s *state) Has(object runtime.Object) bool {
 	return s.uids.Get(key) != nil
 }
 
-// Select returns the pods of a namespace that a selector matches, on any known
+// SelectPods returns the pods of a namespace that a selector matches, on any known
 // node, sorted by name. Each is a new object that has only its namespace, name,
 // labels and spec.nodeName, which is enough for Delete.
-func (s *state) Select(namespace string, selector *metav1.LabelSelector) ([]*corev1.Pod, error) {
+func (s *state) SelectPods(namespace string, selector *metav1.LabelSelector) ([]*corev1.Pod, error) {
 	compiled, err := match.Compile(selector)
 	if err != nil {
 		return nil, err

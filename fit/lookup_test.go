@@ -27,13 +27,13 @@ func TestHasAndSelect(t *testing.T) {
 	require.True(t, cluster.Has(node))
 	require.False(t, cluster.Has(nil))
 
-	pods, err := cluster.Select("shop", &metav1.LabelSelector{MatchLabels: a.Labels})
+	pods, err := cluster.SelectPods("shop", &metav1.LabelSelector{MatchLabels: a.Labels})
 	require.NoError(t, err)
 	require.Equal(t, []*corev1.Pod{a, b}, pods)
-	pods, err = cluster.Select("shop", nil)
+	pods, err = cluster.SelectPods("shop", nil)
 	require.NoError(t, err)
 	require.Empty(t, pods)
-	_, err = cluster.Select("shop", &metav1.LabelSelector{MatchLabels: map[string]string{"app": "?"}})
+	_, err = cluster.SelectPods("shop", &metav1.LabelSelector{MatchLabels: map[string]string{"app": "?"}})
 	require.Error(t, err)
 	require.False(t, cluster.Tolerations(nil).ToleratesCordon())
 }

@@ -1,8 +1,10 @@
 package fit
 
 import (
+	"fmt"
 	"iter"
 	"math/bits"
+	"slices"
 	"strings"
 )
 
@@ -71,6 +73,20 @@ func (r Rules) String() string {
 
 // MarshalText encodes the rules as String does.
 func (r Rules) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// UnmarshalText reads what MarshalText writes. On an error r stays as it was.
+func (r *Rules) UnmarshalText(text []byte) error {
+	var rules Rules
+	for name := range strings.FieldsSeq(strings.ReplaceAll(string(text), ",", " ")) {
+		i := slices.Index(ruleNames[:], name)
+		if i < 0 {
+			return fmt.Errorf("unknown rule %q", name)
+		}
+		rules |= 1 << i
+	}
+	*r = rules
+	return nil
+}
 
 // A Verdict is the answer for one pod on one node. It is a plain value, and the
 // zero value fits.

@@ -6,6 +6,7 @@ package score
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
 // Max is the highest normalised score. The lowest is 0.
@@ -44,6 +45,16 @@ func (p Plugin) String() string {
 
 // MarshalText encodes the plugin as its name.
 func (p Plugin) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// UnmarshalText reads a plugin's name. On an error p stays as it was.
+func (p *Plugin) UnmarshalText(text []byte) error {
+	i := slices.Index(names[:], string(text))
+	if i < 0 {
+		return fmt.Errorf("unknown score plugin %q", text)
+	}
+	*p = Plugin(i)
+	return nil
+}
 
 // Normalize turns the plugin's raw scores for all feasible nodes into scores
 // from 0 to Max, in place.

@@ -88,7 +88,7 @@ func deploy(sim *fit.Simulation, object runtime.Object, place func(*scheduler, *
 			return Plan{}, w.wrap(err)
 		}
 		s := scheduler{sim: sim}
-		selected, err := sim.Select(w.namespace, w.selector)
+		selected, err := sim.SelectPods(w.namespace, w.selector)
 		if err == nil {
 			err = place(&s, w, slices.DeleteFunc(selected, func(pod *corev1.Pod) bool { return !w.owns(pod) }))
 		}
