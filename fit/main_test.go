@@ -2,8 +2,6 @@ package fit_test
 
 import (
 	"encoding/json"
-	"flag"
-	"log"
 	"maps"
 	"slices"
 	"testing"
@@ -16,16 +14,11 @@ import (
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/answer"
 	"github.com/podfit/podfit/internal/gen"
+	"github.com/podfit/podfit/internal/testkit"
 	"github.com/podfit/podfit/internal/workload"
 )
 
-// TestMain seeds the property tests, unless the command line gives a seed.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		log.Fatal(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { testkit.Main(m) }
 
 var raceDetector bool
 

@@ -2,9 +2,7 @@ package whatif_test
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
-	"log"
 	"strings"
 	"testing"
 
@@ -15,15 +13,10 @@ import (
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/fit/whatif"
 	"github.com/podfit/podfit/internal/manifest"
+	"github.com/podfit/podfit/internal/testkit"
 )
 
-// TestMain seeds the property tests, unless the command line gives a seed.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		log.Fatal(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { testkit.Main(m) }
 
 func must[T any](value T, err error) T {
 	if err != nil {

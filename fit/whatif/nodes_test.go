@@ -1,6 +1,7 @@
 package whatif_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -120,7 +121,7 @@ func TestScaleUp(t *testing.T) {
 
 func TestFirstFit(t *testing.T) {
 	sim, running := simulate(node("a1", ""), node("b1", ""), node("c1", ""), pod("name: s", "nodeName: a1, "+cpu("1")))
-	pods := append(running, pending(pod("name: p", cpu("3")), pod("name: q", cpu("3")), pod("name: r", cpu("3")))...)
+	pods := slices.Concat(running, pending(pod("name: p", cpu("3")), pod("name: q", cpu("3")), pod("name: r", cpu("3"))))
 	plan := must(whatif.FirstFit(sim, pods, []string{"c1", "b1", "c1"}))
 	require.Equal(t, []string{"c1", "c1", "b1"}, nodesOf(plan))
 	require.Equal(t, "default/r", plan.Stuck)

@@ -20,6 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/index"
 )
 
 // MaxCount is the most replicas or new nodes that one call takes.
@@ -119,5 +120,5 @@ func isStatic(pod *corev1.Pod) bool {
 
 // isLeaving reports whether a pod has finished or is terminating.
 func isLeaving(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	return pod.DeletionTimestamp != nil || index.Finished(pod)
 }

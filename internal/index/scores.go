@@ -38,13 +38,12 @@ func (s *Scores) Reset(nodes bitset.Set) {
 }
 
 // newClass adds the class of the nodes in both sets.
-func (s *Scores) newClass(a, b bitset.Set, value float64) *class {
+func (s *Scores) newClass(a, b bitset.Set, value float64) {
 	s.classes = slices.Grow(s.classes, 1)[:len(s.classes)+1]
 	c := &s.classes[len(s.classes)-1]
 	c.nodes = append(c.nodes[:0], a...)
 	c.nodes.And(b)
 	c.size, c.value = c.nodes.Len(), value
-	return c
 }
 
 // AddBits adds to the score of some nodes.

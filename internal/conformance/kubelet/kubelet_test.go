@@ -2,8 +2,6 @@ package kubelet
 
 import (
 	"context"
-	"flag"
-	"log"
 	"maps"
 	"slices"
 	"testing"
@@ -26,15 +24,10 @@ import (
 	"github.com/podfit/podfit/internal/admit"
 	"github.com/podfit/podfit/internal/answer"
 	"github.com/podfit/podfit/internal/gen"
+	"github.com/podfit/podfit/internal/testkit"
 )
 
-// TestMain seeds the property tests, unless the command line gives a seed.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		log.Fatal(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { testkit.Main(m) }
 
 // A refusal is every reason that a kubelet has to turn a pod away.
 type refusal struct {
