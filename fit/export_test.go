@@ -12,7 +12,7 @@ import (
 func (s *state) Leftovers() []string { return leftovers("tables", reflect.ValueOf(&s.tables).Elem()) }
 
 // bookkeeping names the fields that say nothing about the objects.
-var bookkeeping = []string{".epoch", ".mask", ".cells.used", ".cells.owned", ".index.identity", "Labels.old", "Labels.row", "tables.replicas"}
+var bookkeeping = []string{".epoch", ".mask", ".cells.used", ".cells.owned", ".index.identity", ".index.departures", "Labels.old", "Labels.row", "tables.replicas"}
 
 func leftovers(path string, v reflect.Value) (found []string) {
 	switch {

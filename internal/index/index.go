@@ -34,6 +34,7 @@ type Index struct {
 	hosts       cow.Vec[int32] // apart, so that counting reads little
 	podLabels   labelindex.Objects
 	terminating cow.Set
+	departures  uint64 // how often a pod has left its slot
 
 	terms     cow.Table[string, termEntry]
 	selecting labelindex.Selectors

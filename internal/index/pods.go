@@ -115,6 +115,7 @@ func (x *Index) DeletePod(id int) {
 }
 
 func (x *Index) unbind(id int) {
+	x.departures++
 	slot := x.Host(id)
 	x.slots.Edit(slot).pods.Remove(id, x.slots.Epoch())
 	x.releaseSlot(slot)

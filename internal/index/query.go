@@ -28,6 +28,7 @@ type Query struct {
 	names       []string
 	candidates  []int32
 	domains     []Domain
+	census      census
 	links       []Link
 	linked      bool // whether candidates is up to date
 }

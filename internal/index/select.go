@@ -84,7 +84,11 @@ func (q *Query) DropTerminating() { q.pods.Subtract(&q.terminating) }
 // SelectSet selects the given pods.
 func (q *Query) SelectSet(pods *cow.Set) {
 	q.pods.Reset(&q.podLabels)
-	q.pods.List = pods.AppendTo(q.pods.List)
+	if dense := pods.Bits(); dense != nil {
+		q.pods.Bits = append(q.pods.Bits, dense...)
+	} else {
+		q.pods.List = pods.AppendTo(q.pods.List)
+	}
 	q.pods.Remove(q.Self)
 }
 
@@ -135,28 +139,5 @@ func (q *Query) AddHosts(nodes bitset.Set) {
 		for ; word != 0; word &= word - 1 {
 			nodes.Add(int(q.hosts.Page(w)[bits.TrailingZeros64(word)&63]))
 		}
-	}
-}
-
-// Count adds weight to the slot of each selected pod.
-func (q *Query) Count(t *Tally, weight int64) {
-	amounts := t.amounts
-	for _, id := range q.pods.List {
-		amounts[q.Host(int(id))] += weight
-	}
-	n := len(q.pods.List)
-	for w, word := range q.pods.Bits {
-		if word == 0 {
-			continue
-		}
-		n += bits.OnesCount64(word)
-		for hosts := q.hosts.Page(w); word != 0; word &= word - 1 {
-			amounts[hosts[bits.TrailingZeros64(word)&63]] += weight
-		}
-	}
-	if n > q.slots.Len() {
-		t.Nodes.Copy(q.slots.Used()) // most are touched: spare the second pass
-	} else {
-		q.AddHosts(t.Nodes)
 	}
 }
