@@ -43,7 +43,7 @@ func Convert(upstream labels.Selector) (Selector, error) {
 		}
 		b.Add(r)
 	}
-	return Selector(b.Selector().Intern()), nil
+	return Selector(b.Selector().Pack()), nil
 }
 
 // AsSelector returns the selector as listers and clients take it. The zero

@@ -19,7 +19,7 @@ type Selector match.Selector
 // selector matches nothing, and an empty one everything.
 func Compile(ls *metav1.LabelSelector) (Selector, error) {
 	s, err := match.Compile(ls)
-	return Selector(s.Intern()), err
+	return Selector(s.Pack()), err
 }
 
 // Parse reads the syntax of kubectl's -l flag, such as "app=web,tier notin (db)".
@@ -35,7 +35,7 @@ func Parse(text string) (Selector, error) {
 // FromMap returns the selector that demands each label of m, as a Service or a
 // nodeSelector does. Like upstream it validates nothing. An empty map matches
 // everything, although a Service without a selector has no pods.
-func FromMap(m map[string]string) Selector { return Selector(match.FromMap(m).Intern()) }
+func FromMap(m map[string]string) Selector { return Selector(match.FromMap(m).Pack()) }
 
 // Match is Compile and Matches in one, for a selector that is used once. It
 // allocates only for an error.
@@ -61,4 +61,4 @@ func (s Selector) String() string { return match.Selector(s).String() }
 type Labels match.Labels
 
 // NewLabels prepares a copy of m.
-func NewLabels(m map[string]string) Labels { return Labels(match.NewLabels(m).Intern()) }
+func NewLabels(m map[string]string) Labels { return Labels(match.NewLabels(m).Pack()) }

@@ -46,12 +46,15 @@ func (s Selector) Covers(other Selector) bool {
 			return false
 		}
 	}
-	return s.selects
+	return !s.IsNothing()
 }
 
 // Given returns what is left of s once some keys are settled: those in labels,
 // and those for which known reports true, which are absent. known may be nil.
 func (s Selector) Given(labels map[string]string, known func(key string) bool) Selector {
+	if s.IsNothing() {
+		return s
+	}
 	var open []Requirement
 	for _, r := range s.requirements {
 		value, present := labels[r.Key]
@@ -62,7 +65,7 @@ func (s Selector) Given(labels map[string]string, known func(key string) bool) S
 			return Selector{}
 		}
 	}
-	return Selector{open, s.selects}
+	return All(open)
 }
 
 // Exhaustive reports whether all labels match at least one of the selectors.

@@ -3,7 +3,6 @@ package match
 import (
 	"hash/maphash"
 	"slices"
-	"unique"
 )
 
 var seed = maphash.MakeSeed()
@@ -16,16 +15,13 @@ type Label struct {
 
 	// The list of labels is its own hash table. Links count from 1.
 	hash, bucket, next uint32
-	pair               unique.Handle[pair] // see Labels.Intern
 }
-
-type pair struct{ key, value string }
 
 // Labels is a set of labels whose keys are hashed ahead of matching. The zero
 // value is empty. It is safe for concurrent reads.
 type Labels struct {
-	list     []Label
-	interned bool
+	list   []Label
+	packed *pack // see Pack
 }
 
 // NewLabels prepares a copy of m.
@@ -44,16 +40,6 @@ func (l Labels) Refill(m map[string]string) Labels {
 		head := l.bucket(list[i].hash)
 		list[i].next, *head = *head, uint32(i+1)
 	}
-	return l
-}
-
-// Intern gives each label of l, which must not be in use yet, an identity that
-// an interned Selector can test in place of its text.
-func (l Labels) Intern() Labels {
-	for i := range l.list {
-		l.list[i].pair = unique.Make(pair{l.list[i].Key, l.list[i].Value})
-	}
-	l.interned = len(l.list) > 0
 	return l
 }
 
@@ -76,14 +62,4 @@ func (l Labels) find(key string, hash uint32) (string, bool) {
 		i = label.next
 	}
 	return "", false
-}
-
-// has is for interned labels, and takes the hash of the key.
-func (l Labels) has(p unique.Handle[pair], hash uint32) bool {
-	for i := *l.bucket(hash); i != 0; i = l.list[i-1].next {
-		if l.list[i-1].pair == p {
-			return true
-		}
-	}
-	return false
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/selection"
@@ -38,8 +37,7 @@ type Requirement struct {
 	Absent bool // whether an object without the label passes
 
 	sorted bool
-	hash   uint32              // of Key, for Labels
-	pair   unique.Handle[pair] // the one label that passes, if interned
+	hash   uint32 // of Key, for Labels
 }
 
 // Interpret gives the form of an operator, and reports whether the operator is

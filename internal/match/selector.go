@@ -11,13 +11,16 @@ import (
 // A Selector is a conjunction of requirements. The zero value matches nothing.
 // It is immutable.
 type Selector struct {
-	requirements []Requirement
-	selects      bool
+	requirements []Requirement // nil only in the zero value
+	packed       *pack         // see Pack
 }
 
 // All returns the selector that demands every requirement. It borrows them.
 func All(requirements []Requirement) Selector {
-	return Selector{requirements, true}
+	if requirements == nil {
+		requirements = []Requirement{}
+	}
+	return Selector{requirements: requirements}
 }
 
 // FromMap returns the selector of a plain map, which nothing validates.
@@ -101,24 +104,14 @@ func (s Selector) ShareKeys() {
 	}
 }
 
-// Intern is Labels.Intern for the equalities of s.
-func (s Selector) Intern() Selector {
-	for i := range s.requirements {
-		if r := &s.requirements[i]; r.IsEquality() {
-			r.pair = unique.Make(pair{r.Key, r.Values[0]})
-		}
-	}
-	return s
-}
-
 // Requirements returns the requirements, which the caller must not change.
 func (s Selector) Requirements() []Requirement { return s.requirements }
 
 // IsNothing reports whether s is the zero value.
-func (s Selector) IsNothing() bool { return !s.selects }
+func (s Selector) IsNothing() bool { return s.requirements == nil }
 
 // IsEverything reports whether s demands nothing.
-func (s Selector) IsEverything() bool { return s.selects && len(s.requirements) == 0 }
+func (s Selector) IsEverything() bool { return !s.IsNothing() && len(s.requirements) == 0 }
 
 // Matches reports whether the labels pass every requirement.
 func (s Selector) Matches(labels map[string]string) bool {
@@ -133,28 +126,37 @@ func (s Selector) Matches(labels map[string]string) bool {
 			return false
 		}
 	}
-	return s.selects
+	return !s.IsNothing()
 }
 
 // MatchesLabels is Matches for prepared labels.
 func (s Selector) MatchesLabels(labels Labels) bool {
-	for i := range s.requirements {
-		r := &s.requirements[i]
-		if labels.interned && r.pair != (unique.Handle[pair]{}) {
-			if !labels.has(r.pair, r.hash) {
+	if wanted, table := s.packed, labels.packed; wanted != nil && table != nil {
+		if wanted.sieve&^table.sieve != 0 {
+			return false
+		}
+		for i := range wanted.labels {
+			if !table.has(&wanted.labels[i]) {
 				return false
 			}
-		} else if !r.Accepts(labels.find(r.Key, r.hash)) {
+		}
+		if len(wanted.labels) == len(s.requirements) {
+			return true
+		}
+	}
+	for i := range s.requirements {
+		r := &s.requirements[i]
+		if !r.Accepts(labels.find(r.Key, r.hash)) {
 			return false
 		}
 	}
-	return s.selects
+	return !s.IsNothing()
 }
 
 // Spelled returns s in a form that kubectl's syntax can express, which for the
 // zero value is a contradiction.
 func (s Selector) Spelled() Selector {
-	if s.selects {
+	if !s.IsNothing() {
 		return s
 	}
 	return All([]Requirement{{Key: "nothing", Mode: AllBut}, {Key: "nothing", Absent: true}})

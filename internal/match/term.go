@@ -77,7 +77,7 @@ func (t *Term) AppendIdentity(b []byte) []byte {
 }
 
 func (s Selector) appendIdentity(b []byte) []byte {
-	b = binary.AppendUvarint(append(b, flag(s.selects)), uint64(len(s.requirements)))
+	b = binary.AppendUvarint(append(b, flag(!s.IsNothing())), uint64(len(s.requirements)))
 	for i := range s.requirements {
 		r := &s.requirements[i]
 		b = binary.AppendVarint(append(b, byte(r.Mode), flag(r.Absent)), r.Bound)
