@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -73,11 +74,13 @@ func (x *explainer) explainTaints() {
 		return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Effect, b.Effect))
 	}) {
 		clear(failing)
-		usual, unusual := untolerated[kind][0].value, map[int]string{}
-		for _, c := range untolerated[kind] {
+		var values []string
+		var found [][2]int // a slot, and the position of its value
+		for i, c := range untolerated[kind] {
+			values = append(values, c.value)
 			for slot := range c.nodes.Common(x.considered) {
-				if !failing.Has(slot) && c.value != usual {
-					unusual[slot] = c.value
+				if !failing.Has(slot) {
+					found = append(found, [2]int{slot, i})
 				}
 				failing.Add(slot)
 			}
@@ -85,6 +88,13 @@ func (x *explainer) explainTaints() {
 		if failing.Empty() {
 			continue
 		}
+		valueOf := sync.OnceValue(func() map[int]string {
+			bySlot := make(map[int]string, len(found))
+			for _, f := range found {
+				bySlot[f[0]] = values[f[1]]
+			}
+			return bySlot
+		})
 		x.file(failing, finding{
 			Failure: Failure{
 				Rule: Taints, Field: "spec.tolerations", Reason: "node(s) had untolerated taint(s)",
@@ -92,10 +102,7 @@ func (x *explainer) explainTaints() {
 			},
 			lift: x.tolerate(Taints, kind),
 			detail: func(slot int, f *Failure) {
-				f.Taint = &corev1.Taint{Key: kind.Key, Value: usual, Effect: kind.Effect}
-				if value, ok := unusual[slot]; ok {
-					f.Taint.Value = value
-				}
+				f.Taint = &corev1.Taint{Key: kind.Key, Value: valueOf()[slot], Effect: kind.Effect}
 				f.Found = "the taint " + f.Taint.ToString()
 			},
 		})
