@@ -29,7 +29,7 @@ func hashUID(uid types.UID) uint64 {
 	return maphash.String(uidSeed, string(uid)) | 1
 }
 
-// A ledger holds the charge of each bound pod, by its number, in 16 bytes for most.
+// A ledger holds the charge of each bound pod, by its number, in 12 bytes for most.
 type ledger struct {
 	entries cow.Vec[ledgerEntry]
 	sizes   cow.Table[podSize, int] // to the number of pods of that size
@@ -37,10 +37,12 @@ type ledger struct {
 }
 
 type ledgerEntry struct {
-	uid       uint64
-	size      int32
-	hasExtras bool
+	uid  [2]uint32 // a uint64 would be padded
+	size int32     // its complement if the pod has extras
 }
+
+func (e *ledgerEntry) hasExtras() bool { return e.size < 0 }
+func (e *ledgerEntry) sizeID() int     { return int(max(e.size, ^e.size)) }
 
 type podSize struct{ plain, padded resources.Pair }
 
@@ -54,9 +56,9 @@ func (l *ledger) fork() ledger { return ledger{l.entries.Fork(), l.sizes.Fork(),
 
 func (l *ledger) get(id int) charge {
 	e := l.entries.At(id)
-	size := l.sizes.Key(int(e.size))
-	c := charge{uid: e.uid, usage: resources.Usage{Plain: size.plain, Padded: size.padded}}
-	if e.hasExtras {
+	size := l.sizes.Key(e.sizeID())
+	c := charge{uid: uint64(e.uid[0])<<32 | uint64(e.uid[1]), usage: resources.Usage{Plain: size.plain, Padded: size.padded}}
+	if e.hasExtras() {
 		x := l.extras.Get(id)
 		c.usage.Others, c.ports, c.mounts = x.others, x.ports, x.mounts
 	}
@@ -66,20 +68,20 @@ func (l *ledger) get(id int) charge {
 func (l *ledger) add(id int, c *charge) {
 	size, _ := l.sizes.Intern(podSize{c.usage.Plain, c.usage.Padded})
 	*l.sizes.Edit(size)++
-	hasExtras := len(c.usage.Others)+len(c.ports)+len(c.mounts) > 0
-	if hasExtras {
+	if len(c.usage.Others)+len(c.ports)+len(c.mounts) > 0 {
 		l.extras.Put(id, &extras{c.usage.Others, c.ports, c.mounts})
+		size = ^size
 	}
-	*l.entries.Edit(id) = ledgerEntry{c.uid, int32(size), hasExtras}
+	*l.entries.Edit(id) = ledgerEntry{[2]uint32{uint32(c.uid >> 32), uint32(c.uid)}, int32(size)}
 }
 
 func (l *ledger) remove(id int) {
 	e := *l.entries.At(id)
-	pods := l.sizes.Edit(int(e.size))
+	pods := l.sizes.Edit(e.sizeID())
 	if *pods--; *pods == 0 {
-		l.sizes.Delete(int(e.size))
+		l.sizes.Delete(e.sizeID())
 	}
-	if e.hasExtras {
+	if e.hasExtras() {
 		l.extras.Put(id, nil)
 	}
 	l.entries.Delete(id)

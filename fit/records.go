@@ -55,7 +55,7 @@ func readRecord(object runtime.Object, manifest bool) (r record, err error) {
 	if err != nil && manifest { // the scheduler passes over a stored one
 		return r, fmt.Errorf("spec.selector: %w", err)
 	}
-	selector.ShareKeys()
+	selector = selector.Lean()
 	return record{selector: &selector}, nil
 }
 

@@ -37,6 +37,7 @@ func (r *Rows) Get(i int) []int32 {
 // Set puts row i in use, with a copy of row.
 func (r *Rows) Set(i int, row []int32) {
 	page, at := r.edit(i>>6), i&63
+	fills := r.used.Word(i>>6) == ^(uint64(1) << at)
 	r.used = r.used.With(i)
 	from, to := int(page.starts[at]), int(page.starts[at+1])
 	growth := len(row) - (to - from)
@@ -47,6 +48,8 @@ func (r *Rows) Set(i int, row []int32) {
 	}
 	if page.data = slices.Replace(page.data, from, to, row...); growth < 0 {
 		page.data = bitset.Shrink(page.data)
+	} else if fills && cap(page.data) > len(page.data)+len(page.data)/8 {
+		page.data = slices.Clone(page.data)
 	}
 	for at++; at <= PageSize && growth != 0; at++ {
 		page.starts[at] += int32(growth)

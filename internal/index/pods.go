@@ -3,6 +3,7 @@ package index
 import (
 	"fmt"
 	"slices"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -166,12 +167,13 @@ func (x *Index) internTerm(t *match.Term) int {
 	id, added := x.terms.Intern(string(x.identity))
 	if added {
 		kept := *t
+		kept.Selector, kept.TopologyKey = t.Selector.Lean(), unique.Make(t.TopologyKey).Value()
 		*x.terms.Edit(id) = termEntry{term: &kept, repels: t.Kind == match.RequiredAntiAffinity}
 		var only []string
 		if t.NamespaceSelector.IsNothing() {
 			only = t.Namespaces
 		}
-		x.selecting.Add(id, t.Selector, only)
+		x.selecting.Add(id, kept.Selector, only)
 	}
 	return id
 }

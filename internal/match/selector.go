@@ -1,6 +1,7 @@
 package match
 
 import (
+	"slices"
 	"strings"
 	"unique"
 
@@ -96,12 +97,14 @@ func whyInvalid(ls *metav1.LabelSelector) error {
 	return err
 }
 
-// ShareKeys makes s, which must not be in use yet, share the text of its keys
-// with other selectors, so that keeping many costs less.
-func (s Selector) ShareKeys() {
+// Lean returns a copy of s that shares the text of its keys with other lean
+// selectors, so that keeping many costs less.
+func (s Selector) Lean() Selector {
+	s.requirements = slices.Clone(s.requirements)
 	for i := range s.requirements {
 		s.requirements[i].Key = unique.Make(s.requirements[i].Key).Value()
 	}
+	return s
 }
 
 // Requirements returns the requirements, which the caller must not change.
