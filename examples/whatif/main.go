@@ -41,17 +41,17 @@ Make the file with:
 // A question takes from least to most arguments; a negative most has no limit.
 type question struct {
 	least, most int
-	answer      func(s *session, args []string) (ok bool, err error)
+	answer      func(s *inquiry, args []string) (ok bool, err error)
 }
 
 var questions = map[string]question{
-	"audit":    {0, 0, (*session).audit},
-	"drain":    {1, -1, (*session).drain},
-	"remove":   {1, -1, (*session).remove},
-	"scale-up": {1, 1, (*session).scaleUp},
-	"label":    {2, -1, (*session).label},
-	"taint":    {2, -1, (*session).taint},
-	"cordon":   {1, 1, (*session).cordon},
+	"audit":    {0, 0, (*inquiry).audit},
+	"drain":    {1, -1, (*inquiry).drain},
+	"remove":   {1, -1, (*inquiry).remove},
+	"scale-up": {1, 1, (*inquiry).scaleUp},
+	"label":    {2, -1, (*inquiry).label},
+	"taint":    {2, -1, (*inquiry).taint},
+	"cordon":   {1, 1, (*inquiry).cordon},
 }
 
 var tour = []string{
@@ -74,7 +74,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		} else if n < q.least || q.most >= 0 && n > q.most {
 			return false, fmt.Errorf("%s: wrong number of arguments (see -h)", args[0])
 		}
-		s := &session{out: c.Out}
+		s := &inquiry{out: c.Out}
 		if s.cluster, err = c.Load(s.keep); err != nil {
 			return false, err
 		}
@@ -85,15 +85,15 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	})
 }
 
-// A session is a cluster, and the objects that what-if needs beside it.
-type session struct {
+// An inquiry is a cluster, and the objects that what-if needs beside it.
+type inquiry struct {
 	out     *cli.Printer
 	cluster *fit.Cluster
 	pods    latest[*corev1.Pod]
 	daemons latest[*appsv1.DaemonSet]
 }
 
-func (s *session) keep(object runtime.Object) error {
+func (s *inquiry) keep(object runtime.Object) error {
 	switch o := object.(type) {
 	case *corev1.Pod:
 		s.pods.put(slim(o))
@@ -114,11 +114,11 @@ func slim(pod *corev1.Pod) *corev1.Pod {
 	return pod
 }
 
-func (s *session) pending() []*corev1.Pod {
+func (s *inquiry) pending() []*corev1.Pod {
 	return slices.DeleteFunc(slices.Clone(s.pods.list), func(pod *corev1.Pod) bool { return !cli.Pending(pod) })
 }
 
-func (s *session) tour() (bool, error) {
+func (s *inquiry) tour() (bool, error) {
 	all := true
 	for _, line := range tour {
 		s.out.Block()

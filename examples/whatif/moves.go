@@ -11,7 +11,7 @@ import (
 	"github.com/podfit/podfit/internal/text"
 )
 
-func (s *session) drain(nodes []string) (bool, error) {
+func (s *inquiry) drain(nodes []string) (bool, error) {
 	plan, err := whatif.Drain(s.cluster.Simulate(), s.pods.list, nodes...)
 	if err == nil {
 		s.printDrain(plan, nodes, "drained")
@@ -19,7 +19,7 @@ func (s *session) drain(nodes []string) (bool, error) {
 	return plan.Fits(), err
 }
 
-func (s *session) remove(nodes []string) (bool, error) {
+func (s *inquiry) remove(nodes []string) (bool, error) {
 	plan, err := whatif.Remove(s.cluster.Simulate(), s.pods.list, nodes...)
 	if err == nil {
 		s.printDrain(plan, nodes, "removed")
@@ -27,7 +27,7 @@ func (s *session) remove(nodes []string) (bool, error) {
 	return plan.Fits(), err
 }
 
-func (s *session) printDrain(plan whatif.Plan, nodes []string, done string) {
+func (s *inquiry) printDrain(plan whatif.Plan, nodes []string, done string) {
 	names, pods := text.Some(nodes, len(nodes)), text.Count(len(plan.Placed)+plan.Pending, "pod")
 	if plan.Pending > 0 {
 		s.out.Line("%s cannot be %s: no other node for %d of %s", names, done, plan.Pending, pods)
@@ -40,7 +40,7 @@ func (s *session) printDrain(plan whatif.Plan, nodes []string, done string) {
 	}
 }
 
-func (s *session) printPlacements(plan whatif.Plan) {
+func (s *inquiry) printPlacements(plan whatif.Plan) {
 	s.out.Unchecked(plan.Unchecked())
 	var rows [][]string
 	for _, p := range plan.Placed {
@@ -49,7 +49,7 @@ func (s *session) printPlacements(plan whatif.Plan) {
 	s.out.Table("  ", rows)
 }
 
-func (s *session) scaleUp(args []string) (bool, error) {
+func (s *inquiry) scaleUp(args []string) (bool, error) {
 	template, err := s.cluster.Node(args[0])
 	if err != nil {
 		return false, err

@@ -16,7 +16,7 @@ import (
 	"github.com/podfit/podfit/taint"
 )
 
-func (s *session) audit([]string) (bool, error) {
+func (s *inquiry) audit([]string) (bool, error) {
 	violations, err := whatif.Audit(s.cluster.Simulate(), s.pods.list)
 	if err == nil {
 		s.printViolations("Running pods that break a rule", violations)
@@ -24,7 +24,7 @@ func (s *session) audit([]string) (bool, error) {
 	return len(violations) == 0, err
 }
 
-func (s *session) printViolations(title string, violations []whatif.Violation) {
+func (s *inquiry) printViolations(title string, violations []whatif.Violation) {
 	s.out.Line("%s: %d", title, len(violations))
 	if len(violations) == 0 {
 		return
@@ -50,11 +50,11 @@ func (s *session) printViolations(title string, violations []whatif.Violation) {
 	s.out.Table("  ", rows)
 }
 
-func (s *session) cordon(args []string) (bool, error) {
+func (s *inquiry) cordon(args []string) (bool, error) {
 	return s.preview(func(sim *fit.Simulation) error { return whatif.Cordon(sim, args[0]) })
 }
 
-func (s *session) taint(args []string) (bool, error) {
+func (s *inquiry) taint(args []string) (bool, error) {
 	return s.previewEdit(args[0], func(node *corev1.Node) error {
 		edit, err := taint.ParseEdit(args[1:]...)
 		if err == nil {
@@ -64,7 +64,7 @@ func (s *session) taint(args []string) (bool, error) {
 	})
 }
 
-func (s *session) label(args []string) (bool, error) {
+func (s *inquiry) label(args []string) (bool, error) {
 	return s.previewEdit(args[0], func(node *corev1.Node) error {
 		for _, arg := range args[1:] {
 			key, value, sets := strings.Cut(arg, "=")
@@ -86,7 +86,7 @@ func (s *session) label(args []string) (bool, error) {
 	})
 }
 
-func (s *session) previewEdit(name string, edit func(*corev1.Node) error) (bool, error) {
+func (s *inquiry) previewEdit(name string, edit func(*corev1.Node) error) (bool, error) {
 	return s.preview(func(sim *fit.Simulation) error {
 		node, err := sim.Node(name)
 		if err != nil {
@@ -100,7 +100,7 @@ func (s *session) previewEdit(name string, edit func(*corev1.Node) error) (bool,
 }
 
 // preview prints what a change does to running pods and to pending ones.
-func (s *session) preview(change func(*fit.Simulation) error) (bool, error) {
+func (s *inquiry) preview(change func(*fit.Simulation) error) (bool, error) {
 	before, after := s.cluster.Simulate(), s.cluster.Simulate()
 	if err := change(after); err != nil {
 		return false, err
@@ -126,7 +126,7 @@ func (s *session) preview(change func(*fit.Simulation) error) (bool, error) {
 	return len(violations) == 0 && !stranded, err
 }
 
-func (s *session) printPending(before, after *fit.Simulation) (stranded bool, err error) {
+func (s *inquiry) printPending(before, after *fit.Simulation) (stranded bool, err error) {
 	var rows [][]string
 	var was, is fit.Result
 	for _, pod := range s.pending() {
