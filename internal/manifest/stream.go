@@ -72,6 +72,8 @@ func (s *stream) yamlLine(ahead []byte) error {
 	blank := len(text) == 0 || text[0] == '#' || line[0] == '%'
 	if !blank && s.content == 0 {
 		s.content = s.line
+	} else if s.content == 0 { // the parser refuses a tab even where it indents nothing
+		copy(line, bytes.ReplaceAll(line[:len(line)-len(text)], []byte("\t"), []byte(" ")))
 	}
 	s.line++
 	if closes && blank {
