@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,10 +42,8 @@ func Universe(known map[string]string, absent []string) []map[string]string {
 		}
 		for _, set := range before {
 			for _, value := range values {
-				with := map[string]string{key: value}
-				for k, v := range set {
-					with[k] = v
-				}
+				with := maps.Clone(set)
+				with[key] = value
 				sets = append(sets, with)
 			}
 		}

@@ -62,8 +62,8 @@ func (s *NodeSet) Bits(x *Index) bitset.Set {
 	if !slices.Equal(s.roster, x.roster) {
 		s.adopt(x.roster)
 		s.ClearTotals()
-	} else if missing := len(found)*cow.PageSize - len(s.totals); len(s.totals) > 0 && missing > 0 {
-		s.totals = append(s.totals, make([]int64, missing)...) // pods on unknown nodes took more slots
+	} else if len(s.totals) > 0 {
+		s.totals = resized(s.totals, len(found)*cow.PageSize) // pods on unknown nodes took or freed slots
 	}
 	return s.bits
 }

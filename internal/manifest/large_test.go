@@ -3,7 +3,6 @@ package manifest_test
 import (
 	"fmt"
 	"io"
-	goruntime "runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/manifest"
+	"github.com/podfit/podfit/internal/testkit"
 )
 
 // generated reads as head, then n parts, then tail, without being in memory.
@@ -30,13 +30,6 @@ func generated(tb testing.TB, head string, n int, part func(i int) string, tail 
 	return io.MultiReader(strings.NewReader(head), r, strings.NewReader(tail))
 }
 
-func liveHeap() int64 {
-	var stats goruntime.MemStats
-	goruntime.GC()
-	goruntime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
-
 func TestListLargerThanADocumentIsStreamedInOrder(t *testing.T) {
 	const podBytes = 16 << 10
 	const pods = manifest.MaxDocument/podBytes + 1
@@ -46,11 +39,11 @@ func TestListLargerThanADocumentIsStreamedInOrder(t *testing.T) {
 			in := generated(t, `{"apiVersion": "v1", "items": [`, pods, func(i int) string {
 				return fmt.Sprintf(`%s{%s "metadata": {"name": "%d", "annotations": {"a": "%s"}}}`, ","[:min(i, 1)], typeMeta, i, padding)
 			}, `], "kind": "`+kind+`"}`)
-			before, n := liveHeap(), 0
+			before, n := testkit.LiveHeap(), 0
 			require.NoError(t, manifest.Read("f", in, func(o runtime.Object) error {
 				require.Equal(t, strconv.Itoa(n), o.(*corev1.Pod).Name)
 				if n%1000 == 0 {
-					require.Less(t, liveHeap()-before, int64(manifest.MaxDocument/3))
+					require.Less(t, testkit.LiveHeap()-before, int64(manifest.MaxDocument/3))
 				}
 				n++
 				return nil

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/manifest"
 )
 
@@ -106,6 +107,5 @@ func (p *progress) clear() {
 
 // Pending reports whether a pod is waiting for the scheduler.
 func Pending(pod *corev1.Pod) bool {
-	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && !finished
+	return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && !index.Finished(pod)
 }
