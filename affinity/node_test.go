@@ -11,8 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/gen"
-	"github.com/podfit/podfit/internal/testkit"
+	"github.com/podfit/podfit/internal/testing/gen"
+	"github.com/podfit/podfit/internal/testing/testkit"
 	"github.com/podfit/podfit/selector"
 )
 

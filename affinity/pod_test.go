@@ -13,8 +13,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/gen"
-	"github.com/podfit/podfit/internal/testkit"
+	"github.com/podfit/podfit/internal/testing/gen"
+	"github.com/podfit/podfit/internal/testing/testkit"
 )
 
 func termAsItsSelectors(t *rapid.T) {

@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podfit/podfit/fit"
-	"github.com/podfit/podfit/internal/answer"
-	"github.com/podfit/podfit/internal/gen"
-	"github.com/podfit/podfit/internal/testkit"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/testing/answer"
+	"github.com/podfit/podfit/internal/testing/gen"
+	"github.com/podfit/podfit/internal/testing/testkit"
+	"github.com/podfit/podfit/internal/testing/workload"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

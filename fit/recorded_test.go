@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/podfit/podfit/fit"
-	"github.com/podfit/podfit/internal/answer"
+	"github.com/podfit/podfit/internal/testing/answer"
 )
 
 // The recordings are kube-scheduler's answers about generated clusters under

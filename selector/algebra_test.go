@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"pgregory.net/rapid"
 
-	"github.com/podfit/podfit/internal/gen"
 	"github.com/podfit/podfit/internal/match"
+	"github.com/podfit/podfit/internal/testing/gen"
 	"github.com/podfit/podfit/selector"
 )
 

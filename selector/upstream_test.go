@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 	"pgregory.net/rapid"
 
-	"github.com/podfit/podfit/internal/gen"
-	"github.com/podfit/podfit/internal/testkit"
+	"github.com/podfit/podfit/internal/testing/gen"
+	"github.com/podfit/podfit/internal/testing/testkit"
 	"github.com/podfit/podfit/selector"
 )
 

@@ -9,7 +9,7 @@ import (
 	"k8s.io/klog/v2"
 	"pgregory.net/rapid"
 
-	"github.com/podfit/podfit/internal/gen"
+	"github.com/podfit/podfit/internal/testing/gen"
 	"github.com/podfit/podfit/taint"
 )
 

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/testkit"
+	"github.com/podfit/podfit/internal/testing/testkit"
 	"github.com/podfit/podfit/selector"
 	"github.com/podfit/podfit/taint"
 	"github.com/podfit/podfit/topology"

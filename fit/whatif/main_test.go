@@ -13,7 +13,7 @@ import (
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/fit/whatif"
 	"github.com/podfit/podfit/internal/manifest"
-	"github.com/podfit/podfit/internal/testkit"
+	"github.com/podfit/podfit/internal/testing/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

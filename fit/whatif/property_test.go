@@ -10,7 +10,7 @@ import (
 
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/fit/whatif"
-	"github.com/podfit/podfit/internal/gen"
+	"github.com/podfit/podfit/internal/testing/gen"
 )
 
 func TestPromisesHold(t *testing.T) { rapid.Check(t, promisesHold) }

@@ -14,9 +14,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/podfit/podfit/fit"
-	"github.com/podfit/podfit/internal/answer"
-	"github.com/podfit/podfit/internal/gen"
 	"github.com/podfit/podfit/internal/manifest"
+	"github.com/podfit/podfit/internal/testing/answer"
+	"github.com/podfit/podfit/internal/testing/gen"
 )
 
 // podsPerCluster spreads the cost of building a scheduler over many questions.

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/answer"
+	"github.com/podfit/podfit/internal/testing/answer"
 )
 
 const recordingsPath = "../../fit/testdata/recorded.json.gz"

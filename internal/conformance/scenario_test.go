@@ -17,8 +17,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/podfit/podfit/fit"
-	"github.com/podfit/podfit/internal/answer"
-	"github.com/podfit/podfit/internal/gen"
+	"github.com/podfit/podfit/internal/testing/answer"
+	"github.com/podfit/podfit/internal/testing/gen"
 )
 
 // comparisons counts the pod-and-cluster pairs put to both podfit and the scheduler.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/podfit/podfit/internal/answer"
+	"github.com/podfit/podfit/internal/testing/answer"
 	"github.com/podfit/podfit/score"
 )
 

@@ -15,8 +15,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/podfit/podfit/fit"
-	"github.com/podfit/podfit/internal/answer"
-	"github.com/podfit/podfit/internal/gen"
+	"github.com/podfit/podfit/internal/testing/answer"
+	"github.com/podfit/podfit/internal/testing/gen"
 )
 
 const replicaPrefix = "replica-"

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/podfit/podfit/internal/bitset"
-	"github.com/podfit/podfit/internal/testkit"
+	"github.com/podfit/podfit/internal/testing/testkit"
 )
 
 // A world holds the same entries in every container, and in a Go map.

@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
-	"github.com/podfit/podfit/internal/gen"
 	"github.com/podfit/podfit/internal/match"
+	"github.com/podfit/podfit/internal/testing/gen"
 )
 
 func TestAForkKeepsWhatTheOriginalDeletes(t *testing.T) {

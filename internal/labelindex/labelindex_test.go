@@ -10,8 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/podfit/podfit/internal/cow"
-	"github.com/podfit/podfit/internal/gen"
 	"github.com/podfit/podfit/internal/match"
+	"github.com/podfit/podfit/internal/testing/gen"
 )
 
 func drawSelector(t *rapid.T) match.Selector {

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/manifest"
-	"github.com/podfit/podfit/internal/testkit"
+	"github.com/podfit/podfit/internal/testing/testkit"
 )
 
 // generated reads as head, then n parts, then tail, without being in memory.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"pgregory.net/rapid"
 
-	"github.com/podfit/podfit/internal/gen"
+	"github.com/podfit/podfit/internal/testing/gen"
 )
 
 func requireValidAsUpstream(t *testing.T, s string) {

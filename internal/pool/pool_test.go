@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/podfit/podfit/internal/pool"
-	"github.com/podfit/podfit/internal/testkit"
+	"github.com/podfit/podfit/internal/testing/testkit"
 )
 
 func TestPoolLendsEachValueOnceAndKeepsIt(t *testing.T) {

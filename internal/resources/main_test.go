@@ -3,7 +3,7 @@ package resources_test
 import (
 	"testing"
 
-	"github.com/podfit/podfit/internal/testkit"
+	"github.com/podfit/podfit/internal/testing/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

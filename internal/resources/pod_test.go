@@ -11,7 +11,7 @@ import (
 	helpers "k8s.io/component-helpers/resource"
 	"pgregory.net/rapid"
 
-	"github.com/podfit/podfit/internal/gen"
+	"github.com/podfit/podfit/internal/testing/gen"
 )
 
 func list(name corev1.ResourceName, quantity string) corev1.ResourceList {

@@ -16,7 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/podfit/podfit/internal/admit"
-	"github.com/podfit/podfit/internal/gen"
+	"github.com/podfit/podfit/internal/testing/gen"
 )
 
 // placement keeps the parts of a pod that placement reads.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"pgregory.net/rapid"
 
-	"github.com/podfit/podfit/internal/gen"
+	"github.com/podfit/podfit/internal/testing/gen"
 )
 
 // below draws from 0 to n-1 with coins, which keeps it even and suits gen.Fuzz.

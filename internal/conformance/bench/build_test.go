@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/testing/workload"
 )
 
 // BenchmarkLoad times Set on every object against filling the scheduler's cache,

@@ -8,7 +8,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"github.com/podfit/podfit/fit"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/testing/workload"
 )
 
 var errFits = errors.New("the pod fits")

@@ -13,7 +13,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/helper"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/testing/workload"
 	"github.com/podfit/podfit/selector"
 	"github.com/podfit/podfit/taint"
 )

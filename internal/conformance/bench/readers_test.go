@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/testing/workload"
 )
 
 func ofEveryShape(l *loaded, i int) turn {

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/fit"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/testing/workload"
 )
 
 var errNoRoom = errors.New("a replica fits nowhere")

@@ -22,9 +22,9 @@ import (
 
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/admit"
-	"github.com/podfit/podfit/internal/answer"
-	"github.com/podfit/podfit/internal/gen"
-	"github.com/podfit/podfit/internal/testkit"
+	"github.com/podfit/podfit/internal/testing/answer"
+	"github.com/podfit/podfit/internal/testing/gen"
+	"github.com/podfit/podfit/internal/testing/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

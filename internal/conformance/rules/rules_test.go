@@ -20,8 +20,8 @@ import (
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/conformance/oracle"
-	"github.com/podfit/podfit/internal/gen"
-	"github.com/podfit/podfit/internal/testkit"
+	"github.com/podfit/podfit/internal/testing/gen"
+	"github.com/podfit/podfit/internal/testing/testkit"
 	"github.com/podfit/podfit/score"
 	"github.com/podfit/podfit/taint"
 	"github.com/podfit/podfit/topology"

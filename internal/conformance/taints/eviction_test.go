@@ -24,7 +24,7 @@ import (
 	"k8s.io/kubernetes/pkg/features"
 	"pgregory.net/rapid"
 
-	"github.com/podfit/podfit/internal/gen"
+	"github.com/podfit/podfit/internal/testing/gen"
 	"github.com/podfit/podfit/taint"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/fit/whatif"
-	"github.com/podfit/podfit/internal/gen"
+	"github.com/podfit/podfit/internal/testing/gen"
 )
 
 var auditedPlugins = map[string]fit.Rules{

@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podfit/podfit/fit"
-	"github.com/podfit/podfit/internal/answer"
 	"github.com/podfit/podfit/internal/conformance/oracle"
-	"github.com/podfit/podfit/internal/gen"
+	"github.com/podfit/podfit/internal/testing/answer"
+	"github.com/podfit/podfit/internal/testing/gen"
 )
 
 var scheduler *oracle.Scheduler

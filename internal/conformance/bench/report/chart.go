@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/testing/workload"
 )
 
 // The background is left clear, and each colour has contrast on white and on near-black.

@@ -19,7 +19,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/testing/workload"
 )
 
 type options struct {

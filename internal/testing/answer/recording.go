@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/gen"
 	"github.com/podfit/podfit/internal/manifest"
+	"github.com/podfit/podfit/internal/testing/gen"
 )
 
 // Recording is a cluster, some pods, and the scheduler's answer for each of them.

@@ -4,7 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/fit"
-	"github.com/podfit/podfit/internal/gen"
+	"github.com/podfit/podfit/internal/testing/gen"
 	"github.com/podfit/podfit/score"
 )
 
