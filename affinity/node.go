@@ -10,7 +10,7 @@ import (
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/match"
-	"github.com/podfit/podfit/internal/nodeterm"
+	"github.com/podfit/podfit/internal/rules/nodeaffinity"
 	"github.com/podfit/podfit/score"
 	"github.com/podfit/podfit/selector"
 	"github.com/podfit/podfit/topology"
@@ -19,13 +19,13 @@ import (
 // Required is a pod's nodeSelector and required node affinity. The zero value
 // matches every node. It is immutable and safe for concurrent use.
 type Required struct {
-	rule nodeterm.Required
+	rule nodeaffinity.Required
 }
 
 // CompileRequired is nodeaffinity.GetRequiredNodeAffinity. A term that is empty
 // or malformed matches no node, and the other terms still can; Err reports the
 // malformed ones. The spec is not kept, and nil matches every node.
-func CompileRequired(spec *corev1.PodSpec) Required { return Required{nodeterm.CompilePod(spec)} }
+func CompileRequired(spec *corev1.PodSpec) Required { return Required{nodeaffinity.CompilePod(spec)} }
 
 // Matches reports whether a node matches. As upstream, a node with no name
 // passes any well-formed matchFields.
@@ -68,14 +68,14 @@ func (r Required) Filter(x *topology.Index, nodes *topology.NodeSet) {
 // Preferred is a pod's preferred node affinity. The zero value prefers no node.
 // It is immutable and safe for concurrent use.
 type Preferred struct {
-	rule nodeterm.Preferred
+	rule nodeaffinity.Preferred
 }
 
 // CompilePreferred is nodeaffinity.NewPreferredSchedulingTerms. It fails if any
 // term is malformed, apart from those with a weight of 0. The spec is not kept,
 // and may be nil.
 func CompilePreferred(spec *corev1.PodSpec) (Preferred, error) {
-	rule, err := nodeterm.CompilePreferred(nodeterm.OfPod(spec), nodeterm.PodPath)
+	rule, err := nodeaffinity.CompilePreferred(nodeaffinity.OfPod(spec), nodeaffinity.PodPath)
 	return Preferred{rule}, err
 }
 

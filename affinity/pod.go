@@ -8,8 +8,8 @@ import (
 	"github.com/podfit/podfit/internal/admit"
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/index"
-	"github.com/podfit/podfit/internal/interpod"
 	"github.com/podfit/podfit/internal/match"
+	"github.com/podfit/podfit/internal/rules/interpod"
 	"github.com/podfit/podfit/score"
 	"github.com/podfit/podfit/topology"
 )

@@ -24,9 +24,9 @@ import (
 	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/owners"
 	"github.com/podfit/podfit/internal/pool"
-	"github.com/podfit/podfit/internal/ports"
-	"github.com/podfit/podfit/internal/resources"
-	"github.com/podfit/podfit/internal/volumes"
+	"github.com/podfit/podfit/internal/rules/ports"
+	"github.com/podfit/podfit/internal/rules/resources"
+	"github.com/podfit/podfit/internal/rules/volumes"
 )
 
 // Errors that others wrap, for errors.Is.

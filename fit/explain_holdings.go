@@ -9,9 +9,9 @@ import (
 
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/match"
-	"github.com/podfit/podfit/internal/resources"
+	"github.com/podfit/podfit/internal/rules/resources"
+	"github.com/podfit/podfit/internal/rules/volumes"
 	"github.com/podfit/podfit/internal/text"
-	"github.com/podfit/podfit/internal/volumes"
 )
 
 // The findings of the rules about what a pod would hold: ports, resources and volumes.

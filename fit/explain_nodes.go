@@ -13,13 +13,13 @@ import (
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/cow"
 	"github.com/podfit/podfit/internal/match"
-	"github.com/podfit/podfit/internal/nodeterm"
+	"github.com/podfit/podfit/internal/rules/nodeaffinity"
 	"github.com/podfit/podfit/taint"
 )
 
 // The findings of the rules that read only the node: its name, taints and labels.
 
-const requiredPath = nodeterm.PodPath + "." + nodeterm.RequiredField
+const requiredPath = nodeaffinity.PodPath + "." + nodeaffinity.RequiredField
 
 func (x *explainer) explainNodeName() {
 	x.test(x.considered, func(nodes bitset.Set) { x.apply(NodeName, nodes) }, func() finding {
@@ -187,7 +187,7 @@ func (x *explainer) explainNodeAffinity(rule Rules) {
 	required, path := &x.pod.required, requiredPath
 	f := Failure{Rule: rule, Reason: "node(s) didn't match Pod's node affinity/selector"}
 	if rule == AddedAffinity {
-		required, path = &x.profile.addedRequired, "addedAffinity."+nodeterm.RequiredField
+		required, path = &x.profile.addedRequired, "addedAffinity."+nodeaffinity.RequiredField
 		f.Reason = "node(s) didn't match scheduler-enforced node affinity"
 	}
 	for i, r := range required.NodeSelector {
@@ -203,7 +203,7 @@ func (x *explainer) explainNodeAffinity(rule Rules) {
 	}
 
 	// Terms are alternatives, so they are at fault only where all of them fail.
-	terms := nodeterm.Required{Terms: required.Terms}
+	terms := nodeaffinity.Required{Terms: required.Terms}
 	failing := x.failing(x.considered, func(nodes bitset.Set) { terms.Filter(&x.Query, nodes) })
 	if failing.Empty() {
 		return
@@ -225,7 +225,7 @@ func (x *explainer) explainNodeAffinity(rule Rules) {
 }
 
 // explainNodeTerm offers to lift single requirements if the term stands alone.
-func (x *explainer) explainNodeTerm(among bitset.Set, t *nodeterm.Term, f Failure, liftAll func() *lift, alone bool) {
+func (x *explainer) explainNodeTerm(among bitset.Set, t *nodeaffinity.Term, f Failure, liftAll func() *lift, alone bool) {
 	path := f.Field
 	if t.Labels.IsNothing() {
 		f.Needs, f.Found = "a well-formed term", "an empty one, which matches no node"
@@ -235,7 +235,7 @@ func (x *explainer) explainNodeTerm(among bitset.Set, t *nodeterm.Term, f Failur
 		x.file(among, finding{Failure: f, lift: liftAll()})
 		return
 	}
-	liftOne := func(what string, edit func(*nodeterm.Term)) *lift {
+	liftOne := func(what string, edit func(*nodeaffinity.Term)) *lift {
 		if !alone {
 			return liftAll()
 		}
@@ -247,17 +247,17 @@ func (x *explainer) explainNodeTerm(among bitset.Set, t *nodeterm.Term, f Failur
 	for i, r := range t.Labels.Requirements() {
 		f.Field = fmt.Sprintf("%s.matchExpressions[%d]", path, i)
 		x.testLabel(among, r, f, func() *lift {
-			return liftOne(wanted(r), func(t *nodeterm.Term) { t.Labels = match.All(without(t.Labels.Requirements(), i)) })
+			return liftOne(wanted(r), func(t *nodeaffinity.Term) { t.Labels = match.All(without(t.Labels.Requirements(), i)) })
 		})
 	}
 	for i, r := range t.Fields {
-		field := nodeterm.Term{Labels: match.All(nil), Fields: t.Fields[i : i+1]}
+		field := nodeaffinity.Term{Labels: match.All(nil), Fields: t.Fields[i : i+1]}
 		x.test(among, func(nodes bitset.Set) { field.Filter(&x.Query, nodes) }, func() finding {
 			f.Field, f.Needs, f.Found = fmt.Sprintf("%s.matchFields[%d]", path, i), wanted(r), "another node"
 			if r.Absent {
 				f.Found = "that node"
 			}
-			return finding{Failure: f, lift: liftOne(wanted(r), func(t *nodeterm.Term) { t.Fields = without(t.Fields, i) })}
+			return finding{Failure: f, lift: liftOne(wanted(r), func(t *nodeaffinity.Term) { t.Fields = without(t.Fields, i) })}
 		})
 	}
 }

@@ -8,9 +8,9 @@ import (
 	"sync"
 
 	"github.com/podfit/podfit/internal/bitset"
-	"github.com/podfit/podfit/internal/interpod"
 	"github.com/podfit/podfit/internal/match"
-	"github.com/podfit/podfit/internal/spread"
+	"github.com/podfit/podfit/internal/rules/interpod"
+	"github.com/podfit/podfit/internal/rules/spread"
 	"github.com/podfit/podfit/internal/text"
 )
 

@@ -7,11 +7,11 @@ import (
 
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/index"
-	"github.com/podfit/podfit/internal/interpod"
 	"github.com/podfit/podfit/internal/owners"
-	"github.com/podfit/podfit/internal/resources"
-	"github.com/podfit/podfit/internal/spread"
-	"github.com/podfit/podfit/internal/volumes"
+	"github.com/podfit/podfit/internal/rules/interpod"
+	"github.com/podfit/podfit/internal/rules/resources"
+	"github.com/podfit/podfit/internal/rules/spread"
+	"github.com/podfit/podfit/internal/rules/volumes"
 	"github.com/podfit/podfit/taint"
 )
 

@@ -9,11 +9,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/internal/cow"
-	"github.com/podfit/podfit/internal/interpod"
 	"github.com/podfit/podfit/internal/labelindex"
 	"github.com/podfit/podfit/internal/match"
-	"github.com/podfit/podfit/internal/nodeterm"
-	"github.com/podfit/podfit/internal/spread"
+	"github.com/podfit/podfit/internal/rules/interpod"
+	"github.com/podfit/podfit/internal/rules/nodeaffinity"
+	"github.com/podfit/podfit/internal/rules/spread"
 	"github.com/podfit/podfit/internal/text"
 )
 
@@ -42,7 +42,7 @@ func (x *explainer) findHints() {
 	for i := range p.required.Terms {
 		x.hintNodeTerm(fmt.Sprintf("%s.nodeSelectorTerms[%d]", requiredPath, i), &p.required.Terms[i], p.required.NodeSelector)
 	}
-	const preferredPath = nodeterm.PodPath + "." + nodeterm.PreferredField
+	const preferredPath = nodeaffinity.PodPath + "." + nodeaffinity.PreferredField
 	for i := range p.preferred {
 		x.hintNodeTerm(fmt.Sprintf("%s[%d].preference", preferredPath, p.preferred[i].Position), &p.preferred[i], nil)
 	}
@@ -84,7 +84,7 @@ func (x *explainer) hintNodeName(field, name string) {
 	}
 }
 
-func (x *explainer) hintNodeTerm(path string, t *nodeterm.Term, nodeSelector []match.Requirement) {
+func (x *explainer) hintNodeTerm(path string, t *nodeaffinity.Term, nodeSelector []match.Requirement) {
 	if x.hintMalformed(path, t.Err); t.Labels.IsNothing() {
 		if t.Err == nil {
 			x.hint(MalformedTerm, path, "", "an empty term matches no node")

@@ -6,9 +6,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podfit/podfit/internal/cow"
-	"github.com/podfit/podfit/internal/ports"
-	"github.com/podfit/podfit/internal/resources"
-	"github.com/podfit/podfit/internal/volumes"
+	"github.com/podfit/podfit/internal/rules/ports"
+	"github.com/podfit/podfit/internal/rules/resources"
+	"github.com/podfit/podfit/internal/rules/volumes"
 )
 
 // A charge is what a pod holds on its node.

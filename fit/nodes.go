@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podfit/podfit/internal/admit"
-	"github.com/podfit/podfit/internal/resources"
+	"github.com/podfit/podfit/internal/rules/resources"
 )
 
 // A node is what placement reads of one. The index copies what it keeps.

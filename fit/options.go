@@ -9,11 +9,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/interpod"
 	"github.com/podfit/podfit/internal/match"
-	"github.com/podfit/podfit/internal/nodeterm"
-	"github.com/podfit/podfit/internal/resources"
-	"github.com/podfit/podfit/internal/spread"
+	"github.com/podfit/podfit/internal/rules/interpod"
+	"github.com/podfit/podfit/internal/rules/nodeaffinity"
+	"github.com/podfit/podfit/internal/rules/resources"
+	"github.com/podfit/podfit/internal/rules/spread"
 	"github.com/podfit/podfit/score"
 )
 
@@ -24,8 +24,8 @@ type profile struct {
 	weights       score.Weights
 	comparisons   bool
 
-	addedRequired  nodeterm.Required
-	addedPreferred nodeterm.Preferred
+	addedRequired  nodeaffinity.Required
+	addedPreferred nodeaffinity.Preferred
 
 	hardAffinityWeight int64
 	ignoreExisting     bool
@@ -75,11 +75,11 @@ func WithAddedAffinity(affinity *corev1.NodeAffinity) Option {
 	return func(p *profile) (err error) {
 		const path = "addedAffinity"
 		if affinity == nil {
-			p.addedRequired, p.addedPreferred = nodeterm.Required{}, nil
+			p.addedRequired, p.addedPreferred = nodeaffinity.Required{}, nil
 			return nil
 		}
-		p.addedRequired = nodeterm.Compile(nil, affinity.RequiredDuringSchedulingIgnoredDuringExecution, path+"."+nodeterm.RequiredField)
-		p.addedPreferred, err = nodeterm.CompilePreferred(affinity, path)
+		p.addedRequired = nodeaffinity.Compile(nil, affinity.RequiredDuringSchedulingIgnoredDuringExecution, path+"."+nodeaffinity.RequiredField)
+		p.addedPreferred, err = nodeaffinity.CompilePreferred(affinity, path)
 		if err = errors.Join(p.addedRequired.Err(), err); err != nil {
 			return fmt.Errorf("WithAddedAffinity: %w", err)
 		}

@@ -9,12 +9,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/admit"
-	"github.com/podfit/podfit/internal/interpod"
 	"github.com/podfit/podfit/internal/match"
-	"github.com/podfit/podfit/internal/nodeterm"
 	"github.com/podfit/podfit/internal/owners"
-	"github.com/podfit/podfit/internal/resources"
-	"github.com/podfit/podfit/internal/spread"
+	"github.com/podfit/podfit/internal/rules/interpod"
+	"github.com/podfit/podfit/internal/rules/nodeaffinity"
+	"github.com/podfit/podfit/internal/rules/resources"
+	"github.com/podfit/podfit/internal/rules/spread"
 	"github.com/podfit/podfit/taint"
 )
 
@@ -38,8 +38,8 @@ type Pod struct {
 	waivers                []corev1.Toleration // the source of waived
 	comparisonErr          error               // for a manifest, if Gt and Lt are off
 
-	required     nodeterm.Required
-	preferred    nodeterm.Preferred
+	required     nodeaffinity.Required
+	preferred    nodeaffinity.Preferred
 	preferredErr error
 
 	request    resources.Request
@@ -94,8 +94,8 @@ func (p *Pod) compile(pod *corev1.Pod) (err error) {
 		overhead, _ := resources.UsageOf(&corev1.Pod{Spec: corev1.PodSpec{Overhead: spec.Overhead}}) // part of a request that is in range
 		p.overhead = overhead.Others
 	}
-	p.required = nodeterm.CompilePod(spec)
-	p.preferred, p.preferredErr = nodeterm.CompilePreferred(nodeterm.OfPod(spec), nodeterm.PodPath)
+	p.required = nodeaffinity.CompilePod(spec)
+	p.preferred, p.preferredErr = nodeaffinity.CompilePreferred(nodeaffinity.OfPod(spec), nodeaffinity.PodPath)
 	if p.spreads = len(spec.TopologySpreadConstraints); p.spreads > 0 {
 		p.hard = spread.Compile(spec.TopologySpreadConstraints, corev1.DoNotSchedule, pod.Labels)
 		p.soft = spread.Compile(spec.TopologySpreadConstraints, corev1.ScheduleAnyway, pod.Labels)

@@ -3,7 +3,7 @@ package fit
 import (
 	"slices"
 
-	"github.com/podfit/podfit/internal/volumes"
+	"github.com/podfit/podfit/internal/rules/volumes"
 )
 
 // prefilter returns the error that aborts the scheduler's cycle, unless the

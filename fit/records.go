@@ -11,7 +11,7 @@ import (
 	"github.com/podfit/podfit/internal/admit"
 	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/owners"
-	"github.com/podfit/podfit/internal/volumes"
+	"github.com/podfit/podfit/internal/rules/volumes"
 )
 
 // A record is what is kept of an object other than a pod. At most one field is

@@ -5,11 +5,11 @@ import (
 
 	"github.com/podfit/podfit/internal/admit"
 	"github.com/podfit/podfit/internal/index"
-	"github.com/podfit/podfit/internal/interpod"
 	"github.com/podfit/podfit/internal/match"
-	"github.com/podfit/podfit/internal/ports"
-	"github.com/podfit/podfit/internal/resources"
-	"github.com/podfit/podfit/internal/volumes"
+	"github.com/podfit/podfit/internal/rules/interpod"
+	"github.com/podfit/podfit/internal/rules/ports"
+	"github.com/podfit/podfit/internal/rules/resources"
+	"github.com/podfit/podfit/internal/rules/volumes"
 )
 
 // A resident is what the scheduler reads of a pod once it is bound.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/fit"
-	"github.com/podfit/podfit/internal/ports"
+	"github.com/podfit/podfit/internal/rules/ports"
 	"github.com/podfit/podfit/internal/testing/answer"
 	"github.com/podfit/podfit/internal/testing/gen"
 	"github.com/podfit/podfit/taint"

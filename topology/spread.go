@@ -8,7 +8,7 @@ import (
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/match"
-	"github.com/podfit/podfit/internal/spread"
+	"github.com/podfit/podfit/internal/rules/spread"
 	"github.com/podfit/podfit/score"
 )
 

@@ -1,6 +1,6 @@
-// Package nodeterm is the rule logic of node selectors and node affinity, for
+// Package nodeaffinity is the rule logic of node selectors and node affinity, for
 // one node and over the index.
-package nodeterm
+package nodeaffinity
 
 import (
 	"errors"

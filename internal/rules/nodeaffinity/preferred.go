@@ -1,4 +1,4 @@
-package nodeterm
+package nodeaffinity
 
 import (
 	"errors"

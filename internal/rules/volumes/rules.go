@@ -7,7 +7,7 @@ import (
 
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/index"
-	"github.com/podfit/podfit/internal/nodeterm"
+	"github.com/podfit/podfit/internal/rules/nodeaffinity"
 )
 
 // A Cause is why a mount stands in the way of its pod. It is a plain value.
@@ -36,8 +36,8 @@ type Demand struct {
 	Mount  Mount
 	Cause  Cause
 	Volume string
-	Nodes  *nodeterm.Required // nil if no node will do
-	Zone   *Zone              // for WrongZone
+	Nodes  *nodeaffinity.Required // nil if no node will do
+	Zone   *Zone                  // for WrongZone
 }
 
 // Filter removes the nodes that do not meet the demand.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/podfit/podfit/internal/cow"
 	"github.com/podfit/podfit/internal/match"
-	"github.com/podfit/podfit/internal/nodeterm"
+	"github.com/podfit/podfit/internal/rules/nodeaffinity"
 )
 
 const bindCompleted = "pv.kubernetes.io/bind-completed"
@@ -50,14 +50,14 @@ func NewClaim(pvc *corev1.PersistentVolumeClaim) *Claim {
 
 // A Volume is what placement reads of a PersistentVolume. It is immutable.
 type Volume struct {
-	Affinity nodeterm.Required
+	Affinity nodeaffinity.Required
 	Zones    []Zone
 }
 
 // A Zone is a zone or region label of a volume. It is immutable.
 type Zone struct {
 	Label match.Requirement
-	Nodes nodeterm.Required
+	Nodes nodeaffinity.Required
 }
 
 var zoneKeys = [...]struct{ key, fallback string }{
@@ -71,7 +71,7 @@ var zoneKeys = [...]struct{ key, fallback string }{
 func NewVolume(pv *corev1.PersistentVolume) *Volume {
 	v := &Volume{}
 	if a := pv.Spec.NodeAffinity; a != nil {
-		v.Affinity = nodeterm.Compile(nil, a.Required, "spec.nodeAffinity.required").Nameless()
+		v.Affinity = nodeaffinity.Compile(nil, a.Required, "spec.nodeAffinity.required").Nameless()
 	}
 	for _, k := range zoneKeys {
 		values := strings.Split(pv.Labels[k.key], "__")
@@ -86,24 +86,24 @@ func NewVolume(pv *corev1.PersistentVolume) *Volume {
 }
 
 // unzoned matches the nodes that have no zone label, and so take any volume.
-var unzoned = func() nodeterm.Term {
+var unzoned = func() nodeaffinity.Term {
 	var b match.Builder
 	for _, k := range zoneKeys {
 		b.Add(match.Requirement{Key: k.key, Absent: true})
 	}
-	return nodeterm.Term{Labels: b.Selector()}
+	return nodeaffinity.Term{Labels: b.Selector()}
 }()
 
 func newZone(key, fallback string, values []string) Zone {
 	var b match.Builder
 	b.Add(match.Requirement{Key: key, Values: values})
-	terms := []nodeterm.Term{{Labels: b.Selector()}, unzoned}
+	terms := []nodeaffinity.Term{{Labels: b.Selector()}, unzoned}
 	if fallback != "" {
 		b.Add(match.Requirement{Key: key, Absent: true})
 		b.Add(match.Requirement{Key: fallback, Values: values})
-		terms = append(terms, nodeterm.Term{Labels: b.Selector()})
+		terms = append(terms, nodeaffinity.Term{Labels: b.Selector()})
 	}
-	return Zone{terms[0].Labels.Requirements()[0], nodeterm.Required{Terms: terms}}
+	return Zone{terms[0].Labels.Requirements()[0], nodeaffinity.Required{Terms: terms}}
 }
 
 // A Table holds claims, volumes, and the pods that name each claim. The zero
