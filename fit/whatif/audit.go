@@ -1,6 +1,8 @@
 package whatif
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -48,20 +50,25 @@ type Violation struct {
 //
 // It changes nothing.
 func Audit(sim *fit.Simulation, pods []*corev1.Pod) ([]Violation, error) {
+	return Planner{}.Audit(context.Background(), sim, pods)
+}
+
+// Audit is [Audit] with the Planner's options.
+func (p Planner) Audit(ctx context.Context, sim *fit.Simulation, pods []*corev1.Pod) ([]Violation, error) {
 	if sim == nil {
 		return nil, errNilSimulation
 	}
 	if err := checkPods(pods); err != nil {
 		return nil, err
 	}
-	a := auditor{scheduler{sim: sim}, map[string][]corev1.Taint{}}
+	a := auditor{p.scheduler(ctx, sim), map[string][]corev1.Taint{}}
 	var violations []Violation
 	for _, pod := range pods {
 		if pod.Spec.NodeName == "" || isLeaving(pod) || isStatic(pod) {
 			continue
 		}
 		v, err := a.judge(pod)
-		if err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
 		if v.Failed != 0 || v.Error != "" {
@@ -109,7 +116,7 @@ func (a *auditor) judge(pod *corev1.Pod) (Violation, error) {
 	}
 	// A pod that the scheduler gives up on has nowhere to go.
 	if v.Elsewhere, _ = a.bestExcept(c, func(node string) bool { return node == v.Node }); v.Elsewhere != "" {
-		v.Unchecked = a.result.Unchecked() | c.unchecked
+		v.Unchecked = a.unchecked(c)
 	}
 	return v, nil
 }

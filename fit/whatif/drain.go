@@ -1,6 +1,7 @@
 package whatif
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -49,7 +50,12 @@ func isCordon(t corev1.Taint) bool {
 // If the Plan Fits, it leaves the cordons and the moves in the Simulation.
 // Otherwise it changes nothing.
 func Drain(sim *fit.Simulation, pods []*corev1.Pod, nodes ...string) (Plan, error) {
-	return drain(sim, pods, nodes, false)
+	return Planner{}.Drain(context.Background(), sim, pods, nodes...)
+}
+
+// Drain is [Drain] with the Planner's options.
+func (p Planner) Drain(ctx context.Context, sim *fit.Simulation, pods []*corev1.Pod, nodes ...string) (Plan, error) {
+	return drain(p.scheduler(ctx, sim), pods, nodes, false)
 }
 
 // Remove is [Drain] with the nodes deleted, along with their DaemonSet and static
@@ -58,10 +64,16 @@ func Drain(sim *fit.Simulation, pods []*corev1.Pod, nodes ...string) (Plan, erro
 // If the Plan Fits, it leaves the deletions and the moves in the Simulation.
 // Otherwise it changes nothing.
 func Remove(sim *fit.Simulation, pods []*corev1.Pod, nodes ...string) (Plan, error) {
-	return drain(sim, pods, nodes, true)
+	return Planner{}.Remove(context.Background(), sim, pods, nodes...)
 }
 
-func drain(sim *fit.Simulation, pods []*corev1.Pod, nodes []string, remove bool) (Plan, error) {
+// Remove is [Remove] with the Planner's options.
+func (p Planner) Remove(ctx context.Context, sim *fit.Simulation, pods []*corev1.Pod, nodes ...string) (Plan, error) {
+	return drain(p.scheduler(ctx, sim), pods, nodes, true)
+}
+
+func drain(s scheduler, pods []*corev1.Pod, nodes []string, remove bool) (Plan, error) {
+	sim := s.sim
 	nodes = slices.Compact(slices.Sorted(slices.Values(nodes)))
 	drained := func(node string) bool {
 		_, found := slices.BinarySearch(nodes, node)
@@ -80,7 +92,6 @@ func drain(sim *fit.Simulation, pods []*corev1.Pod, nodes []string, remove bool)
 		if err != nil {
 			return Plan{}, err
 		}
-		s := scheduler{sim: sim}
 		plan, err := s.run(queue, func(c *candidate) (string, error) { return s.bestExcept(c, drained) })
 		if err == nil && !plan.Fits() {
 			err = sim.Rollback(start)

@@ -1,6 +1,7 @@
 package whatif
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -24,7 +25,12 @@ import (
 // It leaves in the Simulation the replicas that it placed, those claims, and the
 // controller that default spreading reads.
 func Place(sim *fit.Simulation, workload runtime.Object) (Plan, error) {
-	return deploy(sim, workload, placeAll)
+	return Planner{}.Place(context.Background(), sim, workload)
+}
+
+// Place is [Place] with the Planner's options.
+func (p Planner) Place(ctx context.Context, sim *fit.Simulation, workload runtime.Object) (Plan, error) {
+	return deploy(p.scheduler(ctx, sim), workload, placeAll)
 }
 
 func placeAll(s *scheduler, w *workload, running []*corev1.Pod) error {
@@ -45,13 +51,18 @@ func placeAll(s *scheduler, w *workload, running []*corev1.Pod) error {
 //
 // It leaves in the Simulation what Place does.
 func Grow(sim *fit.Simulation, workload runtime.Object, n int) (Plan, error) {
+	return Planner{}.Grow(context.Background(), sim, workload, n)
+}
+
+// Grow is [Grow] with the Planner's options.
+func (p Planner) Grow(ctx context.Context, sim *fit.Simulation, workload runtime.Object, n int) (Plan, error) {
 	if err := checkCount("replicas", n); err != nil {
 		return Plan{}, err
 	}
 	if pod, ok := workload.(*corev1.Pod); ok && pod != nil {
-		return atomically(sim, func() (Plan, error) { return placeCopies(sim, pod, n) })
+		return atomically(sim, func() (Plan, error) { return placeCopies(p.scheduler(ctx, sim), pod, n) })
 	}
-	return deploy(sim, workload, growBy(n))
+	return deploy(p.scheduler(ctx, sim), workload, growBy(n))
 }
 
 func growBy(n int) func(*scheduler, *workload, []*corev1.Pod) error {
@@ -70,16 +81,21 @@ func growBy(n int) func(*scheduler, *workload, []*corev1.Pod) error {
 //
 // It changes nothing.
 func Room(sim *fit.Simulation, workload runtime.Object) (Plan, error) {
+	return Planner{}.Room(context.Background(), sim, workload)
+}
+
+// Room is [Room] with the Planner's options.
+func (p Planner) Room(ctx context.Context, sim *fit.Simulation, workload runtime.Object) (Plan, error) {
 	if sim == nil {
 		return Plan{}, errNilSimulation
 	}
-	plan, err := Grow(sim.Simulate(), workload, MaxCount)
+	plan, err := p.Grow(ctx, sim.Simulate(), workload, MaxCount)
 	plan.Pending = 0
 	return plan, err
 }
 
-func deploy(sim *fit.Simulation, object runtime.Object, place func(*scheduler, *workload, []*corev1.Pod) error) (Plan, error) {
-	return atomically(sim, func() (Plan, error) {
+func deploy(s scheduler, object runtime.Object, place func(*scheduler, *workload, []*corev1.Pod) error) (Plan, error) {
+	return atomically(s.sim, func() (Plan, error) {
 		w, err := readWorkload(object)
 		if err != nil {
 			return Plan{}, err
@@ -87,8 +103,7 @@ func deploy(sim *fit.Simulation, object runtime.Object, place func(*scheduler, *
 		if _, err := fit.Compile(w.pod(0)); err != nil { // a fault even with no replicas
 			return Plan{}, w.wrap(err)
 		}
-		s := scheduler{sim: sim}
-		selected, err := sim.SelectPods(w.namespace, w.selector)
+		selected, err := s.sim.SelectPods(w.namespace, w.selector)
 		if err == nil {
 			err = place(&s, w, slices.DeleteFunc(selected, func(pod *corev1.Pod) bool { return !w.owns(pod) }))
 		}
@@ -189,7 +204,7 @@ func (s *scheduler) placeReplicas(w *workload, running []*corev1.Pod, n int) err
 	})
 }
 
-func placeCopies(sim *fit.Simulation, pod *corev1.Pod, n int) (Plan, error) {
+func placeCopies(s scheduler, pod *corev1.Pod, n int) (Plan, error) {
 	nameless := *pod
 	if nameless.Name = ""; pod.GenerateName == "" && pod.Name != "" {
 		nameless.GenerateName = pod.Name + "-"
@@ -199,7 +214,6 @@ func placeCopies(sim *fit.Simulation, pod *corev1.Pod, n int) (Plan, error) {
 		return Plan{}, err
 	}
 	c.from = ""
-	s := scheduler{sim: sim}
 	err = s.placeSeries(n, func() (*candidate, error) { return c, nil })
 	return s.plan, err
 }

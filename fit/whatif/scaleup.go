@@ -2,6 +2,7 @@ package whatif
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -50,8 +51,13 @@ type Refusal struct {
 // It leaves in the Simulation the new nodes, their DaemonSet pods and the pods
 // that it placed.
 func ScaleUp(sim *fit.Simulation, group NodeGroup, pods []*corev1.Pod) (Growth, error) {
+	return Planner{}.ScaleUp(context.Background(), sim, group, pods)
+}
+
+// ScaleUp is [ScaleUp] with the Planner's options.
+func (p Planner) ScaleUp(ctx context.Context, sim *fit.Simulation, group NodeGroup, pods []*corev1.Pod) (Growth, error) {
 	return atomically(sim, func() (Growth, error) {
-		g, err := newGrower(sim, group)
+		g, err := newGrower(p.scheduler(ctx, sim), group)
 		if err != nil {
 			return Growth{}, err
 		}
@@ -79,7 +85,7 @@ type grower struct {
 	number   int // of the last node that was kept
 }
 
-func newGrower(sim *fit.Simulation, group NodeGroup) (*grower, error) {
+func newGrower(s scheduler, group NodeGroup) (*grower, error) {
 	if group.Template == nil {
 		return nil, errors.New("the node group has no template")
 	}
@@ -89,7 +95,7 @@ func newGrower(sim *fit.Simulation, group NodeGroup) (*grower, error) {
 	const longest = 48 // so that a hostname label stays valid
 	name := group.Template.Name
 	g := &grower{
-		scheduler: scheduler{sim: sim}, template: group.Template.DeepCopy(), max: cmp.Or(group.Max, MaxCount),
+		scheduler: s, template: group.Template.DeepCopy(), max: cmp.Or(group.Max, MaxCount),
 		prefix: cmp.Or(strings.TrimRight(name[:min(len(name), longest)], ".-"), "node") + "-new-",
 	}
 	for _, set := range group.DaemonSets {
@@ -97,7 +103,7 @@ func newGrower(sim *fit.Simulation, group NodeGroup) (*grower, error) {
 		if err != nil {
 			return nil, err
 		}
-		d, err := newDaemon(sim, w)
+		d, err := newDaemon(s.sim, w)
 		if err != nil {
 			return nil, w.wrap(err)
 		}
@@ -115,7 +121,7 @@ func (g *grower) addNode() (name string, number int, err error) {
 	g.template.Name = name
 	metav1.SetMetaDataLabel(&g.template.ObjectMeta, corev1.LabelHostname, name)
 	err = g.sim.Set(g.template)
-	daemons := scheduler{sim: g.sim} // whose pods are no part of the Plan
+	daemons := Planner{}.scheduler(g.ctx, g.sim) // whose pods are no part of the Plan
 	for _, d := range g.daemons {
 		if err == nil && d.wants(g.template) {
 			_, err = daemons.placeDaemon(d.workload, name)

@@ -2,6 +2,7 @@ package whatif
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -75,6 +76,8 @@ func byPriority(queue []*candidate) {
 
 // A scheduler places pods in a Simulation, and keeps the Plan.
 type scheduler struct {
+	Planner
+	ctx    context.Context
 	sim    *fit.Simulation
 	result fit.Result
 	plan   Plan
@@ -84,9 +87,26 @@ type scheduler struct {
 type chooser func(*candidate) (node string, err error)
 
 func (s *scheduler) best(c *candidate) (string, error) {
-	err := s.sim.Rank(c.pod, &s.result)
+	err := s.filter(c)
+	if err == nil {
+		err = s.sim.Score(c.pod, &s.result)
+	}
 	node, _ := s.result.Best()
 	return node, err
+}
+
+// filter fills s.result with the destinations that take a pod.
+func (s *scheduler) filter(c *candidate) error {
+	err := cmp.Or(s.ctx.Err(), s.sim.Filter(c.pod, &s.result))
+	if s.Destinations != nil {
+		s.result.Keep(s.Destinations)
+	}
+	return err
+}
+
+// unchecked returns the rules to report for the pod that s.result is about.
+func (s *scheduler) unchecked(c *candidate) fit.Rules {
+	return (s.result.Unchecked() | c.unchecked) &^ s.Accept
 }
 
 // bestExcept is best, but passes over some nodes.
@@ -104,7 +124,7 @@ func (s *scheduler) place(c *candidate, choose chooser) (placed bool, err error)
 	if err != nil || node == "" {
 		return false, err
 	}
-	s.plan.Placed = append(s.plan.Placed, Placement{c.name, c.from, node, s.result.Unchecked() | c.unchecked})
+	s.plan.Placed = append(s.plan.Placed, Placement{c.name, c.from, node, s.unchecked(c)})
 	return true, s.sim.Place(c.pod, node)
 }
 
@@ -143,6 +163,11 @@ func (s *scheduler) run(queue []*candidate, choose chooser) (Plan, error) {
 //
 // It leaves the pods that it placed in the Simulation.
 func FirstFit(sim *fit.Simulation, pods []*corev1.Pod, nodes []string) (Plan, error) {
+	return Planner{}.FirstFit(context.Background(), sim, pods, nodes)
+}
+
+// FirstFit is [FirstFit] with the Planner's options.
+func (p Planner) FirstFit(ctx context.Context, sim *fit.Simulation, pods []*corev1.Pod, nodes []string) (Plan, error) {
 	return atomically(sim, func() (Plan, error) {
 		queue, err := candidates(pods)
 		if err != nil {
@@ -155,9 +180,9 @@ func FirstFit(sim *fit.Simulation, pods []*corev1.Pod, nodes []string) (Plan, er
 			}
 			position[name] = i
 		}
-		s := scheduler{sim: sim}
+		s := p.scheduler(ctx, sim)
 		return s.run(queue, func(c *candidate) (string, error) {
-			err := sim.Filter(c.pod, &s.result)
+			err := s.filter(c)
 			first, node := len(nodes), ""
 			for name := range s.result.All() {
 				if i, listed := position[name]; listed && i < first {

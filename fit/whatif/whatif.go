@@ -37,6 +37,14 @@ type Plan struct {
 	// The first pod that found no node, and why.
 	Stuck string           `json:"stuck,omitempty"`
 	Why   *fit.Explanation `json:"why,omitempty"`
+
+	// Problems lists every pending pod with its cause.
+	Problems []Problem `json:"problems,omitempty"`
+	Victims  []Victim  `json:"victims,omitempty"` // the pods that are preempted
+	Lost     []string  `json:"lost,omitempty"`    // pods that a drain deletes and nothing recreates
+	// Uncertain says why a real cluster may do otherwise, as when the outcome
+	// depends on the order in which pods go. It is "" if the answer is sure.
+	Uncertain string `json:"uncertain,omitempty"`
 }
 
 // A Placement is one pod on one node. It is plain data.
@@ -49,8 +57,9 @@ type Placement struct {
 	Unchecked fit.Rules `json:"unchecked,omitempty"`
 }
 
-// Fits reports whether every pod was placed, and no rule went unchecked.
-func (p Plan) Fits() bool { return p.Pending == 0 && p.Unchecked() == 0 }
+// Fits reports whether every pod was placed, no rule went unchecked, and nothing
+// is uncertain.
+func (p Plan) Fits() bool { return p.Pending == 0 && p.Unchecked() == 0 && p.Uncertain == "" }
 
 // Unchecked returns the rules that were not evaluated for some placed pod.
 func (p Plan) Unchecked() (rules fit.Rules) {

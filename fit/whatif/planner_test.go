@@ -1,0 +1,44 @@
+package whatif_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/fit/whatif"
+)
+
+func TestPlannerLimitsDestinations(t *testing.T) {
+	sim, _ := simulate(node("a1", ""), node("b1", ""), node("c1", ""))
+	planner := whatif.Planner{Destinations: func(node string) bool { return node != "a1" }}
+	plan := must(planner.Place(t.Context(), sim, object(workload("Deployment", "web", "replicas: 3", apart))))
+	require.Equal(t, []string{"b1", "c1"}, nodesOf(plan))
+	require.Equal(t, 1, plan.Pending)
+}
+
+func TestPlannerAcceptsUncheckedRules(t *testing.T) {
+	sim, _ := simulate(node("a1", ""))
+	foreign := object(workload("Deployment", "web", "", "schedulerName: other"))
+	require.False(t, must(whatif.Planner{Accept: fit.VolumeBinding}.Place(t.Context(), sim, foreign)).Fits())
+	require.True(t, must(whatif.Planner{Accept: fit.SchedulerName}.Place(t.Context(), sim, foreign)).Fits())
+}
+
+func TestPlannerStopsWithItsContext(t *testing.T) {
+	sim, pods := simulate(node("a1", ""), node("b1", ""), pod("name: p", "nodeName: a1"))
+	before, deployment := state(t, sim), object(workload("Deployment", "web", "", ""))
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	planner, failure := whatif.Planner{Force: true}, func(_ any, err error) error { return err }
+	for i, err := range []error{
+		failure(planner.Place(ctx, sim, deployment)), failure(planner.Grow(ctx, sim, deployment, 1)), failure(planner.Room(ctx, sim, deployment)),
+		failure(planner.Drain(ctx, sim, pods, "a1")), failure(planner.Remove(ctx, sim, pods, "a1")), failure(planner.Audit(ctx, sim, pods)),
+		failure(planner.FirstFit(ctx, sim, pods, []string{"b1"})),
+		failure(planner.ScaleUp(ctx, sim, whatif.NodeGroup{Template: one[*corev1.Node](node("c1", ""))}, pods)),
+	} {
+		require.ErrorIs(t, err, context.Canceled, "call %d", i)
+	}
+	require.Equal(t, before, state(t, sim))
+}
