@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"encoding/json"
@@ -9,30 +9,27 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
-
-	"github.com/podfit/podfit/examples/internal/cli"
-	"github.com/podfit/podfit/examples/internal/clitest"
 )
 
 const (
-	sample = "../internal/cli/cluster.yaml"
-	node   = "{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {capacity: {cpu: '2', pods: '9'}}}\n---\n"
+	samplePath = "cluster.yaml"
+	node       = "{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {capacity: {cpu: '2', pods: '9'}}}\n---\n"
 )
 
 func pod(metadata, spec string) string {
 	return "apiVersion: v1\nkind: Pod\nmetadata: {" + metadata + "}\nspec: {containers: [{name: c, image: i}], " + spec + "}\n---\n"
 }
 
-func pipe(input string, args ...string) clitest.Outcome {
-	return clitest.Run(run, input, append([]string{"-f", "-"}, args...)...)
+func pipe(input string, args ...string) outcome {
+	return run(ExplainMain, input, append([]string{"-f", "-"}, args...)...)
 }
 
 func TestSampleCluster(t *testing.T) {
-	got := clitest.Run(run, "")
-	require.Equal(t, cli.Answered, got.Code)
+	got := run(ExplainMain, "")
+	require.Equal(t, Answered, got.Code)
 	require.Contains(t, got.Stderr, "built-in sample cluster")
-	clitest.Golden(t, "sample", got.Stdout)
-	clitest.Golden(t, "sample-running-pod", clitest.Run(run, "", "-pod", "shop/web-1", "-all").Stdout)
+	golden(t, "sample", got.Stdout)
+	golden(t, "sample-running-pod", run(ExplainMain, "", "-pod", "shop/web-1", "-all").Stdout)
 }
 
 func TestEveryPendingCaseHasItsText(t *testing.T) {
@@ -44,21 +41,21 @@ func TestEveryPendingCaseHasItsText(t *testing.T) {
 		t.Run(filepath.Base(base), func(t *testing.T) {
 			recorded, err := os.ReadFile(base + ".json")
 			require.NoError(t, err)
-			got := clitest.Run(run, "", "-f", path, "-fail")
+			got := run(ExplainMain, "", "-f", path, "-fail")
 			require.Empty(t, got.Stderr)
 			if !strings.Contains(string(recorded), "nodes are available") {
-				require.Equal(t, cli.Answered, got.Code)
+				require.Equal(t, Answered, got.Code)
 				return
 			}
-			require.Equal(t, cli.No, got.Code)
-			clitest.Golden(t, filepath.Base(base), got.Stdout)
+			require.Equal(t, No, got.Code)
+			golden(t, filepath.Base(base), got.Stdout)
 		})
 	}
 }
 
 func TestJSONHasOneAnswerALine(t *testing.T) {
 	verdicts := map[string]string{}
-	for line := range strings.Lines(clitest.Run(run, "", "-o", "json").Stdout) {
+	for line := range strings.Lines(run(ExplainMain, "", "-o", "json").Stdout) {
 		var a struct {
 			Kind, Name, Verdict string
 			Explanation, Plan   map[string]json.RawMessage
@@ -72,12 +69,12 @@ func TestJSONHasOneAnswerALine(t *testing.T) {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	clean, err := os.ReadFile(sample)
+	clean, err := os.ReadFile(samplePath)
 	require.NoError(t, err)
 	crlf := strings.ReplaceAll(strings.ReplaceAll(string(clean), "\r\n", "\n"), "\n", "\r\n")
 	powerShell, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	require.NoError(t, err)
-	want := clitest.Run(run, "", "-f", sample)
+	want := run(ExplainMain, "", "-f", samplePath)
 	require.NotEmpty(t, want.Stdout)
 	for _, input := range []string{crlf, "\uFEFF" + string(clean), powerShell} {
 		require.Equal(t, want, pipe(input))
@@ -105,7 +102,7 @@ func TestRemarks(t *testing.T) {
 	require.Contains(t, pipe(node).Stderr, "nothing to explain")
 
 	gated := pipe(node+pod("name: p", "schedulingGates: [{name: g}]"), "-fail")
-	require.Equal(t, cli.Answered, gated.Code)
+	require.Equal(t, Answered, gated.Code)
 	require.Contains(t, gated.Stdout, "may fit 1 of 1 node\n  Not checked:")
 
 	malformed := "topologySpreadConstraints: [{maxSkew: 1, topologyKey: k, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {'a b': c}}}]"
@@ -131,8 +128,8 @@ func TestMistakesNameTheFileTheObjectAndTheWord(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), "web.yaml")
 		require.NoError(t, os.WriteFile(path, []byte(pod("name: web-7", spec)), 0o644))
-		got := clitest.Run(run, node, "-f", "-", "-f", path)
-		require.Equal(t, cli.BadInput, got.Code, word)
+		got := run(ExplainMain, node, "-f", "-", "-f", path)
+		require.Equal(t, BadInput, got.Code, word)
 		require.Empty(t, got.Stdout)
 		for _, part := range []string{"web.yaml", "web-7", word} {
 			require.Contains(t, got.Stderr, part)
@@ -148,12 +145,12 @@ func TestBadArguments(t *testing.T) {
 		`has no pod "default/gone"`: {"-pod", "gone"},
 		"missing.yaml":              {"-f", "missing.yaml"},
 	} {
-		got := clitest.Run(run, "", args...)
-		require.Equal(t, cli.BadInput, got.Code, args)
+		got := run(ExplainMain, "", args...)
+		require.Equal(t, BadInput, got.Code, args)
 		require.Contains(t, got.Stderr, want)
 	}
-	help := clitest.Run(run, "", "-h")
-	require.Equal(t, cli.Answered, help.Code)
+	help := run(ExplainMain, "", "-h")
+	require.Equal(t, Answered, help.Code)
 	require.Contains(t, help.Stdout, "-pod namespace/name")
 }
 

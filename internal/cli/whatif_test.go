@@ -1,34 +1,31 @@
-package main
+package cli
 
 import (
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/podfit/podfit/examples/internal/cli"
-	"github.com/podfit/podfit/examples/internal/clitest"
 )
 
-func ask(question string) clitest.Outcome {
-	return clitest.Run(run, "", append([]string{"-fail", "-f", "../internal/cli/cluster.yaml"}, strings.Fields(question)...)...)
+func ask(question string) outcome {
+	return run(WhatifMain, "", append([]string{"-fail", "-f", "cluster.yaml"}, strings.Fields(question)...)...)
 }
 
 func TestTour(t *testing.T) {
-	got := clitest.Run(run, "")
-	require.Equal(t, cli.Answered, got.Code)
-	clitest.Golden(t, "tour", got.Stdout)
+	got := run(WhatifMain, "")
+	require.Equal(t, Answered, got.Code)
+	golden(t, "tour", got.Stdout)
 }
 
 func TestExitCodesFollowTheAnswer(t *testing.T) {
 	for question, want := range map[string]int{
-		"":                            cli.No, // the audit
-		"drain east-1":                cli.Answered,
-		"remove west-1":               cli.No,
-		"label east-2 team=search":    cli.Answered,
-		"label west-1 disk-":          cli.No,
-		"taint west-gpu dedicated-":   cli.Answered,
-		"taint east-1 down:NoExecute": cli.No,
+		"":                            No, // the audit
+		"drain east-1":                Answered,
+		"remove west-1":               No,
+		"label east-2 team=search":    Answered,
+		"label west-1 disk-":          No,
+		"taint west-gpu dedicated-":   Answered,
+		"taint east-1 down:NoExecute": No,
 	} {
 		got := ask(question)
 		require.Equal(t, want, got.Code, "%s: %v", question, got)
@@ -50,7 +47,7 @@ func TestBadQuestions(t *testing.T) {
 		"taint east-1 a:NoExecute!": "NoExecute!",
 	} {
 		got := ask(question)
-		require.Equal(t, cli.BadInput, got.Code, question)
+		require.Equal(t, BadInput, got.Code, question)
 		require.Contains(t, got.Stderr, want)
 		require.Empty(t, got.Stdout)
 	}

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"fmt"
@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/podfit/podfit/examples/internal/cli"
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/fit/whatif"
 	"github.com/podfit/podfit/internal/text"
@@ -25,7 +24,7 @@ func (s *inquiry) audit([]string) (bool, error) {
 }
 
 func (s *inquiry) printViolations(title string, violations []whatif.Violation) {
-	s.out.Line("%s: %d", title, len(violations))
+	s.out.line("%s: %d", title, len(violations))
 	if len(violations) == 0 {
 		return
 	}
@@ -43,11 +42,11 @@ func (s *inquiry) printViolations(title string, violations []whatif.Violation) {
 			action = "evict it"
 		}
 		if v.Elsewhere != "" {
-			elsewhere = v.Elsewhere + cli.Sure(v.Unchecked, "", " (unchecked: "+v.Unchecked.String()+")")
+			elsewhere = v.Elsewhere + sure(v.Unchecked, "", " (unchecked: "+v.Unchecked.String()+")")
 		}
 		rows = append(rows, []string{v.Pod, v.Node, rule, action, elsewhere})
 	}
-	s.out.Table("  ", rows)
+	s.out.table("  ", rows)
 }
 
 func (s *inquiry) cordon(args []string) (bool, error) {
@@ -137,12 +136,12 @@ func (s *inquiry) printPending(before, after *fit.Simulation) (stranded bool, er
 		// A pod that the scheduler gives up on has an empty result.
 		_, _ = before.Filter(compiled, &was), after.Filter(compiled, &is)
 		if was.Len() != is.Len() {
-			fits := cli.Sure(is.Unchecked(), "fits", "may fit")
-			rows = append(rows, []string{cli.Name(pod), fmt.Sprintf("%s %s instead of %d", fits, text.Count(is.Len(), "node"), was.Len())})
+			fits := sure(is.Unchecked(), "fits", "may fit")
+			rows = append(rows, []string{nameOf(pod), fmt.Sprintf("%s %s instead of %d", fits, text.Count(is.Len(), "node"), was.Len())})
 			stranded = stranded || is.Len() == 0
 		}
 	}
-	s.out.Line("Pending pods that it affects: %d", len(rows))
-	s.out.Table("  ", rows)
+	s.out.line("Pending pods that it affects: %d", len(rows))
+	s.out.table("  ", rows)
 	return stranded, nil
 }

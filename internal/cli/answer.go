@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"fmt"
@@ -6,31 +6,30 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/podfit/podfit/examples/internal/cli"
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/text"
 )
 
-func (a *answer) print(out *cli.Printer, all bool) {
-	out.Block()
+func (a *answer) print(out *printer, all bool) {
+	out.block()
 	switch {
 	case a.Plan != nil:
 		a.printPlan(out, all)
 	case a.Error != "":
-		out.Line("%s fits nowhere: the scheduler gives up on it", a.Name)
-		out.Line("  %s", a.Error)
+		out.line("%s fits nowhere: the scheduler gives up on it", a.Name)
+		out.line("  %s", a.Error)
 	default:
-		out.Explanation("", a.Explanation)
+		out.explanation("", a.Explanation)
 		if all {
 			printScores(out, a.Explanation.Feasible())
 		}
 	}
 	if a.RunsOn != "" {
-		out.Line("  It is bound to %s, and was judged as if it were not.", a.RunsOn)
+		out.line("  It is bound to %s, and was judged as if it were not.", a.RunsOn)
 	}
 }
 
-func printScores(out *cli.Printer, reports []fit.NodeReport) {
+func printScores(out *printer, reports []fit.NodeReport) {
 	if len(reports) == 0 {
 		return
 	}
@@ -45,15 +44,15 @@ func printScores(out *cli.Printer, reports []fit.NodeReport) {
 		}
 		rows = append(rows, row)
 	}
-	out.Line("  Every feasible node:")
-	out.Table("    ", rows)
+	out.line("  Every feasible node:")
+	out.table("    ", rows)
 }
 
-func (a *answer) printPlan(out *cli.Printer, all bool) {
+func (a *answer) printPlan(out *printer, all bool) {
 	plan := a.Plan
-	out.Line("%s %s: %s for %d of %s", a.Kind, a.Name, cli.Sure(plan.Unchecked(), "room", "perhaps room"),
+	out.line("%s %s: %s for %d of %s", a.Kind, a.Name, sure(plan.Unchecked(), "room", "perhaps room"),
 		len(plan.Placed), text.Count(len(plan.Placed)+plan.Pending, "replica"))
-	out.Unchecked(plan.Unchecked())
+	out.unchecked(plan.Unchecked())
 	var rows [][]string
 	counts := map[string]int{}
 	for _, p := range plan.Placed {
@@ -65,14 +64,14 @@ func (a *answer) printPlan(out *cli.Printer, all bool) {
 		nodes[i] = fmt.Sprintf("%d on %s", counts[node], node)
 	}
 	if all {
-		out.Table("  ", rows)
+		out.table("  ", rows)
 	} else if len(nodes) > 0 {
 		const few = 5
 		var more string
 		if len(nodes) > few {
 			more = ", and the rest on " + text.Count(len(nodes)-few, "other node")
 		}
-		out.Line("  Placed: %s", strings.Join(nodes[:min(len(nodes), few)], ", ")+more)
+		out.line("  Placed: %s", strings.Join(nodes[:min(len(nodes), few)], ", ")+more)
 	}
-	out.Stuck(*plan)
+	out.stuck(*plan)
 }

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"os"
@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/podfit/podfit/examples/internal/clitest"
 )
 
 func TestTheReadmeShowsRealCodeAndOutput(t *testing.T) {
@@ -23,5 +21,5 @@ func TestTheReadmeShowsRealCodeAndOutput(t *testing.T) {
 		return text
 	}
 	require.Contains(t, strings.ReplaceAll(read("../../fit/example_test.go"), "\n\t", "\n"), block("```go\n"))
-	require.Contains(t, clitest.Run(run, "").Stdout, block("| explain -f -\n"))
+	require.Contains(t, run(ExplainMain, "").Stdout, block("| explain -f -\n"))
 }

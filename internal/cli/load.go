@@ -20,34 +20,34 @@ import (
 //go:embed cluster.yaml
 var sample []byte
 
-// Load reads the Files, or the sample cluster if there are none, into a Cluster.
+// load reads the Files, or the sample cluster if there are none, into s.cluster.
 // It also hands each object to keep.
-func (c *Command) Load(keep func(runtime.Object) error) (*fit.Cluster, error) {
-	cluster := new(fit.Cluster)
+func (s *inquiry) load(keep func(runtime.Object) error) error {
+	s.cluster = new(fit.Cluster)
 	visit := func(object runtime.Object) error {
 		// A manifest with only a generateName can be asked about, but not stored.
 		meta := object.(metav1.Object)
 		if meta.GetName() != "" || meta.GetGenerateName() == "" {
-			if err := cluster.Set(object); err != nil && !errors.Is(err, fit.ErrUnsupportedKind) {
+			if err := s.cluster.Set(object); err != nil && !errors.Is(err, fit.ErrUnsupportedKind) {
 				return cause(err)
 			}
 		}
 		return cause(keep(object))
 	}
-	if len(c.Files) == 0 {
-		c.Note("using the built-in sample cluster; -f reads your own, and -h says how")
-		return cluster, manifest.Read("sample", bytes.NewReader(sample), visit)
+	if len(s.Files) == 0 {
+		s.Note("using the built-in sample cluster; -f reads your own, and -h says how")
+		return manifest.Read("sample", bytes.NewReader(sample), visit)
 	}
-	reader, bar := manifest.Reader{Stdin: c.stdin}, progress{w: c.stderr}
-	if isTerminal(c.stderr) {
+	reader, bar := manifest.Reader{Stdin: s.stdin}, progress{w: s.stderr}
+	if isTerminal(s.stderr) {
 		reader.Progress = bar.show
 	}
-	err := reader.ReadPaths(c.Files, visit)
+	err := reader.ReadPaths(s.Files, visit)
 	bar.clear()
-	if err == nil && len(cluster.Nodes()) == 0 {
-		c.Note("the input has no nodes; add them with: -f <(kubectl get nodes -o json)")
+	if err == nil && len(s.cluster.Nodes()) == 0 {
+		s.Note("the input has no nodes; add them with: -f <(kubectl get nodes -o json)")
 	}
-	return cluster, err
+	return err
 }
 
 // cause takes the object's name off an error of podfit's, as the reader adds it.
@@ -58,8 +58,8 @@ func cause(err error) error {
 	return err
 }
 
-// Name returns an object's "namespace/name", as podfit's reports spell it.
-func Name(object metav1.Object) string {
+// nameOf returns an object's "namespace/name", as podfit's reports spell it.
+func nameOf(object metav1.Object) string {
 	namespace, name := object.GetNamespace(), object.GetName()
 	if namespace == "" {
 		namespace = metav1.NamespaceDefault
@@ -105,7 +105,7 @@ func (p *progress) clear() {
 	}
 }
 
-// Pending reports whether a pod is waiting for the scheduler.
-func Pending(pod *corev1.Pod) bool {
+// waiting reports whether a pod is waiting for the scheduler.
+func waiting(pod *corev1.Pod) bool {
 	return pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && !index.Finished(pod)
 }

@@ -1,20 +1,55 @@
-package main
+package cli
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/examples/internal/cli"
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/fit/whatif"
 )
 
-// A question is a pod or a workload. Pods are kept compiled, which is far smaller.
-type question struct {
+// Explain asks where each pending pod and each workload manifest may run.
+var Explain = Question{
+	Name: "explain", Summary: "why is this pod Pending, and will these manifests run?",
+	Flags: "pod all", answer: (*inquiry).explain,
+}
+
+func (s *inquiry) explain([]string) (ok bool, err error) {
+	qs := subjects{only: s.Pod}
+	if s.Pod != "" && !strings.Contains(s.Pod, "/") {
+		qs.only = "default/" + s.Pod
+	}
+	if err := s.load(qs.note); err != nil {
+		return false, err
+	}
+	list := qs.list()
+	if len(list) == 0 && qs.only != "" {
+		return false, fmt.Errorf("the input has no pod %q", qs.only)
+	} else if len(list) == 0 {
+		s.Note("nothing to explain: no pod is pending, and there is no workload manifest; -pod asks about a running pod")
+	}
+	ok = true
+	for _, q := range list {
+		a, err := q.ask(s.cluster)
+		if err == nil {
+			err = s.report(a, func() { a.print(s.out, s.All) })
+		}
+		if err != nil {
+			return false, err
+		}
+		ok = ok && a.Verdict != pending
+	}
+	return ok, nil
+}
+
+// A subject is a pod or a workload. Pods are kept compiled, which is far smaller.
+type subject struct {
 	kind, name string
 	stored     bool
 	pod        *fit.Pod
@@ -22,20 +57,20 @@ type question struct {
 	workload   runtime.Object
 }
 
-// questions are picked out of the input as it streams by.
-type questions struct {
+// subjects are picked out of the input as it streams by.
+type subjects struct {
 	only     string // the one pod to ask about, if any
-	asked    []*question
+	asked    []*subject
 	position map[string]int
 }
 
-func (qs *questions) list() []*question {
-	return slices.DeleteFunc(qs.asked, func(q *question) bool { return q == nil })
+func (qs *subjects) list() []*subject {
+	return slices.DeleteFunc(qs.asked, func(q *subject) bool { return q == nil })
 }
 
-func (qs *questions) note(object runtime.Object) (err error) {
+func (qs *subjects) note(object runtime.Object) (err error) {
 	meta := object.(metav1.Object)
-	q := &question{kind: object.GetObjectKind().GroupVersionKind().Kind, name: cli.Name(meta), stored: meta.GetUID() != ""}
+	q := &subject{kind: object.GetObjectKind().GroupVersionKind().Kind, name: nameOf(meta), stored: meta.GetUID() != ""}
 	if pod, ok := object.(*corev1.Pod); ok {
 		err = qs.readPod(q, pod)
 	} else if !q.stored && qs.only == "" {
@@ -56,8 +91,8 @@ func (qs *questions) note(object runtime.Object) (err error) {
 	return err
 }
 
-func (qs *questions) readPod(q *question, pod *corev1.Pod) (err error) {
-	if q.name == qs.only || qs.only == "" && cli.Pending(pod) {
+func (qs *subjects) readPod(q *subject, pod *corev1.Pod) (err error) {
+	if q.name == qs.only || qs.only == "" && waiting(pod) {
 		// The question is where else it could run, even for a manifest.
 		q.runsOn, pod.Spec.NodeName = pod.Spec.NodeName, ""
 		q.pod, err = fit.Compile(pod)
@@ -66,7 +101,7 @@ func (qs *questions) readPod(q *question, pod *corev1.Pod) (err error) {
 }
 
 // readWorkload looks for faults now, while the reader can name the file.
-func (q *question) readWorkload(object runtime.Object) error {
+func (q *subject) readWorkload(object runtime.Object) error {
 	pod, err := whatif.Pod(object, 0)
 	if errors.Is(err, fit.ErrUnsupportedKind) {
 		return nil
@@ -78,36 +113,17 @@ func (q *question) readWorkload(object runtime.Object) error {
 	return err
 }
 
-// The verdicts.
-const (
-	fits      = "fits"
-	unchecked = "unchecked" // fits by the rules that were evaluated
-	pending   = "pending"
-)
-
 type answer struct {
-	Kind        string           `json:"kind"`
-	Name        string           `json:"name"`
-	Verdict     string           `json:"verdict"`
+	heading
 	RunsOn      string           `json:"runsOn,omitempty"`
 	Error       string           `json:"error,omitempty"`
 	Explanation *fit.Explanation `json:"explanation,omitempty"`
 	Plan        *whatif.Plan     `json:"plan,omitempty"`
 }
 
-func verdict(placed bool, rules fit.Rules) string {
-	switch {
-	case !placed:
-		return pending
-	case rules != 0:
-		return unchecked
-	}
-	return fits
-}
-
-// ask judges each question alone.
-func (q *question) ask(cluster *fit.Cluster) (*answer, error) {
-	a := &answer{Kind: q.kind, Name: q.name, RunsOn: q.runsOn}
+// ask judges each subject alone.
+func (q *subject) ask(cluster *fit.Cluster) (*answer, error) {
+	a := &answer{heading: heading{Kind: q.kind, Name: q.name}, RunsOn: q.runsOn}
 	if q.workload != nil {
 		plan, err := whatif.Place(cluster.Simulate(), q.workload)
 		a.Plan, a.Verdict = &plan, verdict(plan.Pending == 0, plan.Unchecked())

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Options are the values of the flags. The zero value has the defaults.
+type Options struct {
+	Files    []string
+	Format   string
+	Fail     bool
+	All      bool
+	Pod      string
+	Selector string
+}
+
+// commonFlags are those of every question.
+const commonFlags = "f o fail"
+
+// FlagSet returns the flags of some questions, bound to o.
+func (o *Options) FlagSet(questions ...Question) *flag.FlagSet {
+	var all flag.FlagSet
+	all.Func("f", "read a `file` or directory of YAML or JSON, or - for standard input; may be repeated", func(path string) error {
+		o.Files = append(o.Files, path)
+		return nil
+	})
+	all.StringVar(&o.Format, "o", "text", "the output `format`: text, or json for one object a line")
+	all.BoolVar(&o.Fail, "fail", false, "exit with 1 unless all is sure to be well")
+	all.BoolVar(&o.All, "all", false, "leave nothing out: list every node, score and pod")
+	all.StringVar(&o.Pod, "pod", "", "ask only about the pod of this `namespace/name`, running or not")
+	all.StringVar(&o.Selector, "l", "", "a label `selector` that picks the nodes, in place of their names")
+
+	names := strings.Fields(commonFlags)
+	for _, q := range questions {
+		names = append(names, strings.Fields(q.Flags)...)
+	}
+	slices.Sort(names)
+	set := flag.NewFlagSet("", flag.ContinueOnError)
+	for _, name := range slices.Compact(names) {
+		f := all.Lookup(name)
+		set.Var(f.Value, f.Name, f.Usage)
+	}
+	return set
+}
+
+func (o *Options) check() error {
+	if format := cmp.Or(o.Format, "text"); format != "text" && format != "json" {
+		return fmt.Errorf("-o %q: the formats are text and json", format)
+	}
+	return nil
+}
