@@ -74,8 +74,25 @@ func (c census) countRules(a answer.Answer) {
 func (c census) countRarities(a answer.Answer) {
 	c.count("filtering aborts", a.FilterError)
 	c.count("scoring aborts", a.ScoreError)
+	if gen.Preemption {
+		c.countPreemption(a)
+	}
 	for _, reason := range reasons {
 		c.count("message has "+reason, strings.Contains(a.Message, reason))
+	}
+}
+
+// preemptions holds a telling part of each thing that the scheduler says of preemption.
+var preemptions = []string{
+	"preempting 1 victims", "preempting 2 victims", "preempting 3 victims", "preemptionPolicy=Never", "terminating pod on the nominated node",
+	"No preemption victims found", "Preemption is not helpful", "Insufficient cpu", "anti-affinity rules", "not found",
+}
+
+func (c census) countPreemption(a answer.Answer) {
+	c.count("the pod's nominated node is feasible", a.Nominated != "")
+	c.count("preemption violates a budget", a.Preemption.Violations > 0)
+	for _, part := range preemptions {
+		c.count("preemption says "+part, strings.Contains(a.Preemption.Message, part))
 	}
 }
 
@@ -96,7 +113,7 @@ func (c census) countOptions(p gen.Profile) {
 // Agreement says little of a branch that the generators seldom reach.
 func TestGeneratorsReachEveryBranch(t *testing.T) {
 	rules, rarities := census{}, census{}
-	total, ranked := 0, 0
+	total, ranked, pending := 0, 0, 0
 	for seed := range 400 {
 		s := scenarios(podsPerCluster / 2).Example(seed)
 		answers, err := s.answers()
@@ -105,6 +122,8 @@ func TestGeneratorsReachEveryBranch(t *testing.T) {
 			total++
 			if len(a.Totals()) > 1 {
 				ranked++
+			} else if a.Message != "" {
+				pending++
 			}
 			rules.countRules(a)
 			rarities.countRarities(a)
@@ -112,7 +131,9 @@ func TestGeneratorsReachEveryBranch(t *testing.T) {
 		}
 	}
 	t.Logf("%d of %d pods have several feasible nodes", ranked, total)
-	assert.Greater(t, ranked, total/2, "most pods should have several feasible nodes")
+	// Scores need pods with a choice of nodes, and preemption pods with none.
+	assert.Greater(t, ranked, total/3, "too few pods have several feasible nodes")
+	assert.Greater(t, pending, total/5, "too few pods fit nowhere")
 	for _, group := range []struct {
 		census
 		least int

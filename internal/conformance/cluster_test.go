@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -104,6 +105,14 @@ func TestAnswersAreThoseOfAWholeCycle(t *testing.T) {
 			require.NoError(t, err)
 			totals := want.Totals()
 			chosen, err := upstream.SchedulePod(pod)
+			if want.Nominated != "" {
+				require.NoError(t, err)
+				require.Equal(t, want.Nominated, chosen.SuggestedHost)
+				continue
+			}
+			if want.NodeError && pod.Status.NominatedNodeName != "" {
+				continue // the cycle may end before it reaches the node
+			}
 			if want.Aborts() || len(totals) == 0 {
 				require.Error(t, err)
 				continue
@@ -166,6 +175,9 @@ func largeScenarios(nodes int) *rapid.Generator[scenario] {
 				pod := gen.BoundPod().Draw(t, "pod")
 				pod.Name, pod.Spec.NodeName = fmt.Sprintf("%s-%d", name, j), name
 				pod.UID = types.UID(pod.Name)
+				if pod.Status.StartTime != nil {
+					pod.Status.StartTime.Time = pod.Status.StartTime.Add(time.Duration(i*5+j) * time.Second)
+				}
 				repelFromHostOnly(pod)
 				s.objects = append(s.objects, pod)
 			}

@@ -10,6 +10,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/interpodaffinity"
@@ -39,7 +40,7 @@ type scheduler struct {
 }
 
 func newScheduler(profile gen.Profile, objects []runtime.Object) (*scheduler, error) {
-	upstream, err := oracle.New(oracle.Config{Profile: profile, Parallelism: 1})
+	upstream, err := oracle.New(oracle.Config{Profile: profile, Parallelism: 1, Ordered: true})
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +59,10 @@ func newScheduler(profile gen.Profile, objects []runtime.Object) (*scheduler, er
 }
 
 func (s *scheduler) load() error {
-	objects := []runtime.Object{lateClass}
+	var objects []runtime.Object
+	if !gen.Storage {
+		objects = append(objects, lateClass)
+	}
 	for i, object := range s.objects {
 		if i != s.without {
 			objects = append(objects, object)
@@ -81,11 +85,28 @@ func (s *scheduler) answer(pod *corev1.Pod) (answer.Answer, error) {
 	}
 	unbound := *pod
 	unbound.Spec.NodeName = ""
-	return s.translate(&unbound, s.Ask(&unbound))
+	a, err := s.translate(&unbound, s.Ask(&unbound))
+	if err == nil && a.Message != "" && gen.Preemption {
+		a.Preemption, err = s.preemption(&unbound)
+	}
+	return a, err
+}
+
+func (s *scheduler) preemption(pod *corev1.Pod) (answer.Preemption, error) {
+	said, err := s.Preempt(pod)
+	if said.Tied {
+		return answer.Preemption{Tied: true}, err
+	}
+	p := answer.Preemption{Node: said.Node, Message: said.Message, Violations: said.Violations}
+	for _, victim := range said.Victims {
+		p.Victims = append(p.Victims, types.NamespacedName{Namespace: victim.Namespace, Name: victim.Name})
+	}
+	return p, err
 }
 
 func (s *scheduler) translate(pod *corev1.Pod, said oracle.Answer) (answer.Answer, error) {
 	a := answer.Answer{FilterError: said.Err != nil, ScoreError: said.ScoreErr != nil, Message: said.Message}
+	a.Nominated, a.NodeError = said.Nominated, errors.Is(said.Err, oracle.ErrOnNode)
 	if errors.Is(said.Err, oracle.ErrInconsistent) {
 		return a, said.Err
 	}
@@ -183,21 +204,28 @@ func (s *scheduler) nodeAffinityFailures(pod *corev1.Pod, v *verdicts) error {
 // The plugin stops at the first of its three rules, so each is put to it with only its own terms.
 func (s *scheduler) podAffinityFailures(pod *corev1.Pod, v *verdicts) error {
 	terms := cmp.Or(pod.Spec.Affinity, &corev1.Affinity{})
+	// The plugin passes over nominated pods' terms if it has none to check itself.
+	var idle *corev1.PodAntiAffinity
+	if len(fwk.GetPodAffinityTerms(terms))+len(fwk.GetPodAntiAffinityTerms(terms)) > 0 {
+		idle = &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{}}}
+	}
 	for rule, only := range map[fit.Rules]corev1.Affinity{
 		fit.PodAffinity:          {PodAffinity: terms.PodAffinity},
 		fit.PodAntiAffinity:      {PodAntiAffinity: terms.PodAntiAffinity},
-		fit.ExistingAntiAffinity: {},
+		fit.ExistingAntiAffinity: {PodAntiAffinity: idle},
 	} {
 		part := *pod
 		part.Spec.Affinity = &only
-		failures, err := s.Failures(names.InterPodAffinity, &part)
+		failures, err := s.AllFailures(names.InterPodAffinity, &part)
 		if err != nil {
 			return err
 		}
-		for node, status := range failures {
-			existing := status.Message() == interpodaffinity.ErrReasonExistingAntiAffinityRulesNotMatch
-			if existing == (rule == fit.ExistingAntiAffinity) {
-				v.nodes[node] |= rule
+		for node, statuses := range failures {
+			for _, status := range statuses {
+				existing := status.Message() == interpodaffinity.ErrReasonExistingAntiAffinityRulesNotMatch
+				if existing == (rule == fit.ExistingAntiAffinity) {
+					v.nodes[node] |= rule
+				}
 			}
 		}
 	}

@@ -14,6 +14,9 @@ import (
 // ErrInconsistent means that SchedulePod contradicts the plugins run one by one.
 var ErrInconsistent = errors.New("SchedulePod disagrees that no node fits")
 
+// ErrOnNode marks an error that a plugin met on one node, and not up front.
+var ErrOnNode = errors.New("a filter failed on a node")
+
 // Answer is what the scheduler makes of one pod. It is plain data; the zero Answer has no nodes.
 type Answer struct {
 	// Err is the error that aborts filtering. The other fields are then empty.
@@ -22,6 +25,9 @@ type Answer struct {
 	Feasible []string
 	// Rejected holds the status that the cycle records for each other node: its first failure.
 	Rejected map[string]*fwk.Status
+	// Nominated is the node that the pod is nominated to, if it is feasible. A
+	// cycle takes it without looking at the others.
+	Nominated string
 	// Message is the text of the FitError, or "" if a node is feasible.
 	Message string
 	// Scores holds each feasible node's raw, weighted and total scores. A lone
@@ -57,6 +63,9 @@ func (s *Scheduler) AskAmong(pod *corev1.Pod, keep func(node string) bool) Answe
 		a.Feasible = append(a.Feasible, node.Node().Name)
 	}
 	slices.Sort(a.Feasible)
+	if slices.Contains(a.Feasible, pod.Status.NominatedNodeName) {
+		a.Nominated = pod.Status.NominatedNodeName
+	}
 	status := s.Framework.RunPreScorePlugins(s.ctx, state, pod, feasible)
 	if status.IsSuccess() {
 		var scores []fwk.NodePluginScores
@@ -88,13 +97,13 @@ func (s *Scheduler) filter(state fwk.CycleState, pod *corev1.Pod) ([]fwk.NodeInf
 			rejected[name] = fwk.NewStatus(fwk.UnschedulableAndUnresolvable)
 			continue
 		}
-		switch status := s.Framework.RunFilterPlugins(s.ctx, state, pod, node); {
+		switch status := s.Framework.RunFilterPluginsWithNominatedPods(s.ctx, state, pod, node); {
 		case status.IsSuccess():
 			feasible = append(feasible, node)
 		case status.IsRejected():
 			rejected[name] = status
 		default:
-			return nil, nil, status.AsError()
+			return nil, nil, errors.Join(ErrOnNode, status.AsError())
 		}
 	}
 	return feasible, rejected, nil

@@ -1,6 +1,8 @@
 package oracle
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
@@ -30,19 +32,30 @@ func filtersOf(f framework.Framework) []filter {
 // it does not pass, errors included. What its PreFilter says holds for every node.
 // A plugin that is turned off passes them all.
 func (s *Scheduler) Failures(plugin string, pod *corev1.Pod) (map[string]*fwk.Status, error) {
+	all, err := s.AllFailures(plugin, pod)
+	first := map[string]*fwk.Status{}
+	for node, statuses := range all {
+		first[node] = statuses[0]
+	}
+	return first, err
+}
+
+// AllFailures is Failures with both statuses of a node that fails with its
+// nominated pods and without them.
+func (s *Scheduler) AllFailures(plugin string, pod *corev1.Pod) (map[string][]*fwk.Status, error) {
 	nodes, err := s.Snapshot.List()
 	if err != nil {
 		return nil, err
 	}
 	for _, f := range s.filters {
 		if f.Name() == plugin {
-			return s.run(f, pod, nodes), nil
+			return s.run(f, pod, nodes...), nil
 		}
 	}
 	return nil, nil
 }
 
-func (s *Scheduler) run(f filter, pod *corev1.Pod, nodes []fwk.NodeInfo) map[string]*fwk.Status {
+func (s *Scheduler) run(f filter, pod *corev1.Pod, nodes ...fwk.NodeInfo) map[string][]*fwk.Status {
 	state := framework.NewCycleState()
 	var (
 		narrowed *fwk.PreFilterResult
@@ -53,18 +66,37 @@ func (s *Scheduler) run(f filter, pod *corev1.Pod, nodes []fwk.NodeInfo) map[str
 			return nil
 		}
 	}
-	failures := map[string]*fwk.Status{}
+	failures := map[string][]*fwk.Status{}
 	for _, node := range nodes {
-		status := upFront
-		if status.IsSuccess() {
-			status = f.Filter(s.ctx, state, pod, node)
+		name, statuses := node.Node().Name, []*fwk.Status{upFront}
+		if upFront.IsSuccess() {
+			statuses = []*fwk.Status{s.withNominated(f, state, pod, node), f.Filter(s.ctx, state, pod, node)}
 		}
-		if status.IsSuccess() && !narrowed.AllNodes() && !narrowed.NodeNames.Has(node.Node().Name) {
-			status = fwk.NewStatus(fwk.UnschedulableAndUnresolvable)
+		if !narrowed.AllNodes() && !narrowed.NodeNames.Has(name) {
+			statuses = append(statuses, fwk.NewStatus(fwk.UnschedulableAndUnresolvable))
 		}
-		if !status.IsSuccess() {
-			failures[node.Node().Name] = status
+		if statuses = slices.DeleteFunc(statuses, (*fwk.Status).IsSuccess); len(statuses) > 0 {
+			failures[name] = statuses
 		}
 	}
 	return failures
+}
+
+// withNominated is one plugin's part of the framework's first pass over a node.
+func (s *Scheduler) withNominated(f filter, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo) *fwk.Status {
+	ahead := s.nominated.ahead(pod, node.Node().Name)
+	if len(ahead) == 0 {
+		return nil
+	}
+	state, node = state.Clone(), node.Snapshot()
+	for _, other := range ahead {
+		node.AddPodInfo(other)
+		if f.pre == nil || f.pre.PreFilterExtensions() == nil {
+			continue
+		}
+		if status := f.pre.PreFilterExtensions().AddPod(s.ctx, state, pod, other, node); !status.IsSuccess() {
+			return status
+		}
+	}
+	return f.Filter(s.ctx, state, pod, node)
 }

@@ -6,10 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/informers"
@@ -17,6 +20,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/features"
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/backend/cache"
@@ -45,6 +49,8 @@ type Scheduler struct {
 	informers informers.SharedInformerFactory
 	filled    map[toolscache.Store]bool
 	filters   []filter
+	nominated nominator
+	trials    trials
 }
 
 // New builds a scheduler with an empty cluster. Close it when done.
@@ -67,6 +73,9 @@ func New(c Config) (*Scheduler, error) {
 	// The informers never start: every lister and volume cache reads their stores directly.
 	client := fake.NewSimpleClientset()
 	s.informers = informers.NewSharedInformerFactory(client, 0)
+	if c.Ordered {
+		listByName(s.informers)
+	}
 	s.ctx, s.stop = context.WithCancel(klog.NewContext(context.Background(), logr.Discard()))
 	recorder := func(string) events.EventRecorderLogger { return &events.FakeRecorder{} }
 	if s.upstream, err = scheduler.New(s.ctx, client, s.informers, nil, recorder, options...); err != nil {
@@ -75,6 +84,9 @@ func New(c Config) (*Scheduler, error) {
 	}
 	s.Cache, s.Framework = s.upstream.Cache, s.upstream.Profiles[profile.SchedulerName]
 	s.filters = filtersOf(s.Framework)
+	s.nominated.pods, s.trials.sample = map[string][]fwk.PodInfo{}, c.Sample
+	s.Framework.SetPodNominator(&s.nominated)
+	s.trials.watch(s.Framework)
 	return s, nil
 }
 
@@ -107,11 +119,23 @@ func (s *Scheduler) Load(objects ...runtime.Object) error {
 		}
 	}
 	clear(s.filled)
+	clear(s.nominated.pods)
+	// An image has the size that the first node to report it gives.
+	nodeName := func(object runtime.Object) string {
+		if node, ok := object.(*corev1.Node); ok {
+			return node.Name
+		}
+		return "\xff"
+	}
+	if s.config.Ordered {
+		objects = slices.Clone(objects)
+		slices.SortStableFunc(objects, func(a, b runtime.Object) int { return strings.Compare(nodeName(a), nodeName(b)) })
+	}
 	return s.Add(objects...)
 }
 
 // Add adds objects that the cluster does not hold yet, and updates the Snapshot.
-// Pods need UIDs; unbound and finished ones are left out, as upstream's informer does.
+// Pods need UIDs; finished ones are left out, and pending ones unless they are nominated.
 func (s *Scheduler) Add(objects ...runtime.Object) error {
 	if err := s.setGates(); err != nil {
 		return err
@@ -142,7 +166,11 @@ func (s *Scheduler) add(object runtime.Object) error {
 		s.Cache.AddNode(logr.Discard(), o)
 		return nil
 	case *corev1.Pod:
-		if o.Spec.NodeName == "" || o.Status.Phase == corev1.PodSucceeded || o.Status.Phase == corev1.PodFailed {
+		if o.Status.Phase == corev1.PodSucceeded || o.Status.Phase == corev1.PodFailed {
+			return nil
+		}
+		if o.Spec.NodeName == "" {
+			s.nominate(o)
 			return nil
 		}
 		return s.Cache.AddPod(logr.Discard(), o)
@@ -162,6 +190,16 @@ func (s *Scheduler) add(object runtime.Object) error {
 		informer = s.informers.Apps().V1().StatefulSets().Informer()
 	case *storagev1.StorageClass:
 		informer = s.informers.Storage().V1().StorageClasses().Informer()
+	case *storagev1.CSINode:
+		informer = s.informers.Storage().V1().CSINodes().Informer()
+	case *storagev1.CSIDriver:
+		informer = s.informers.Storage().V1().CSIDrivers().Informer()
+	case *storagev1.CSIStorageCapacity:
+		informer = s.informers.Storage().V1().CSIStorageCapacities().Informer()
+	case *storagev1.VolumeAttachment:
+		informer = s.informers.Storage().V1().VolumeAttachments().Informer()
+	case *policyv1.PodDisruptionBudget:
+		informer = s.informers.Policy().V1().PodDisruptionBudgets().Informer()
 	default:
 		return fmt.Errorf("the scheduler does not read a %T", object)
 	}
@@ -172,6 +210,10 @@ func (s *Scheduler) add(object runtime.Object) error {
 // SchedulePod runs upstream's scheduling algorithm on the Snapshot and binds nothing.
 // When no node fits, the error is a *framework.FitError.
 func (s *Scheduler) SchedulePod(pod *corev1.Pod) (scheduler.ScheduleResult, error) {
+	return s.schedulePod(framework.NewCycleState(), pod)
+}
+
+func (s *Scheduler) schedulePod(state fwk.CycleState, pod *corev1.Pod) (scheduler.ScheduleResult, error) {
 	queued := &framework.QueuedPodInfo{PodInfo: &framework.PodInfo{Pod: pod}}
-	return s.upstream.SchedulePod(s.ctx, s.Framework, framework.NewCycleState(), queued)
+	return s.upstream.SchedulePod(s.ctx, s.Framework, state, queued)
 }

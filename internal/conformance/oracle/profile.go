@@ -17,8 +17,11 @@ import (
 // evaluating every node with upstream's default parallelism.
 type Config struct {
 	Profile gen.Profile
-	// Sample keeps upstream's default percentageOfNodesToScore instead of 100.
+	// Sample keeps upstream's default share of the nodes, in filtering and in preemption.
 	Sample bool
+	// Ordered takes nodes, volumes, capacities and disruption budgets by name,
+	// where upstream depends on their order. It costs time, so benchmarks leave it off.
+	Ordered bool
 	// Parallelism is the number of workers; 0 keeps upstream's default.
 	Parallelism int32
 	// HostnameFastPath turns on the InterPodAffinityHostnameFastPath gate.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/score"
 )
@@ -17,14 +19,44 @@ import (
 type Answer struct {
 	// FilterError is set when filtering aborts. Nodes then holds names only.
 	FilterError bool `json:"filterError,omitempty"`
+	// NodeError is set too if one node is the cause, and so only a pod that gets to it aborts.
+	NodeError bool `json:"nodeError,omitempty"`
 	// ScoreError is set when scoring aborts. No node then has scores.
 	ScoreError bool   `json:"scoreError,omitempty"`
 	Message    string `json:"message,omitempty"`
+	// Nominated is the node that the pod is nominated to, if it is feasible.
+	Nominated string `json:"nominated,omitempty"`
+	// Preemption is zero unless there are nodes and none is feasible.
+	Preemption Preemption `json:"preemption,omitzero"`
 	// Nodes holds every node, by name.
 	Nodes []Node `json:"nodes,omitempty"`
 	// Undecided holds the rules that upstream cannot evaluate for this pod, because
 	// they are malformed and something else rejects the pod before it reaches them.
 	Undecided Rules `json:"undecided,omitzero"`
+}
+
+// Preemption is what DefaultPreemption does when it tries every node.
+type Preemption struct {
+	Node string `json:"node,omitempty"`
+	// Victims starts with the most important.
+	Victims []types.NamespacedName `json:"victims,omitempty"`
+	// Violations counts the victims that a disruption budget does not allow.
+	Violations int `json:"violations,omitempty"`
+	// Message is what the scheduler appends to the Answer's, after a space.
+	Message string `json:"message,omitempty"`
+	// Tied is set, alone, if evictions help but the choice among them is open.
+	Tied bool `json:"tied,omitempty"`
+}
+
+// Verify reports how podfit's preemption differs from p.
+func (p Preemption) Verify(node string, victims []types.NamespacedName, message string) error {
+	if p.Tied && node != "" && len(victims) > 0 {
+		return nil
+	}
+	if p.Tied || node != p.Node || !slices.Equal(victims, p.Victims) || message != p.Message {
+		return fmt.Errorf("preemption evicts %v from %q and says %q; want %+v", victims, node, message, p)
+	}
+	return nil
 }
 
 // Node is the scheduler's verdict on one node. The zero Node is infeasible.

@@ -1,6 +1,7 @@
 package answer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -58,14 +59,14 @@ func (a Answer) verifyRank(q Querier, p *fit.Pod, r *fit.Result) error {
 	for name := range totals {
 		unscored[name] = 0
 	}
-	filter := verifyResult("Filter", q.Filter(p, r), a.FilterError, r, unscored)
+	filter := a.verifyResult("Filter", q.Filter(p, r), a.FilterError, r, unscored)
 	if filter == nil && !a.FilterError {
-		filter = verifyResult("Score", q.Score(p, r), a.Aborts(), r, totals)
+		filter = a.verifyResult("Score", q.Score(p, r), a.Aborts(), r, totals)
 	}
-	return errors.Join(filter, verifyResult("Rank", q.Rank(p, r), a.Aborts(), r, totals))
+	return errors.Join(filter, a.verifyResult("Rank", q.Rank(p, r), a.Aborts(), r, totals))
 }
 
-func verifyResult(query string, err error, aborts bool, r *fit.Result, want map[string]int64) error {
+func (a Answer) verifyResult(query string, err error, aborts bool, r *fit.Result, want map[string]int64) error {
 	if err != nil || aborts {
 		return verifyError(query, err, aborts)
 	}
@@ -78,6 +79,7 @@ func verifyResult(query string, err error, aborts bool, r *fit.Result, want map[
 			best = name
 		}
 	}
+	best = cmp.Or(a.Nominated, best)
 	if got, ok := r.Best(); got != best || ok != (best != "") {
 		return fmt.Errorf("the best after %s is %q, %t; want %q", query, got, ok, best)
 	}

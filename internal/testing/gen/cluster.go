@@ -59,7 +59,14 @@ func cluster(t *rapid.T) []runtime.Object {
 		}
 	}
 	objects = append(objects, namespaced(t, namespaceNames[0], 95)...)
-	return append(objects, namespaced(t, namespaceNames[1], 70)...)
+	objects = append(objects, namespaced(t, namespaceNames[1], 70)...)
+	if Storage {
+		objects = append(objects, storage(t, nodes)...)
+	}
+	if Preemption {
+		objects = append(objects, contention(t, objects)...)
+	}
+	return objects
 }
 
 // namespaced draws what pods refer to within a namespace, each with the given chance.
@@ -105,6 +112,12 @@ func Object() *rapid.Generator[runtime.Object] {
 }
 
 func object(t *rapid.T) runtime.Object {
+	if Storage && chance(t, 35) {
+		return storageObject(t)
+	}
+	if Preemption && chance(t, 10) {
+		return contentionObject(t)
+	}
 	switch n := below(t, 16); {
 	case n < 4:
 		return node(t, nodeName(t))

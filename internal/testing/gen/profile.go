@@ -28,6 +28,8 @@ type Profile struct {
 	DefaultConstraints []corev1.TopologySpreadConstraint `json:"defaultConstraints,omitempty"`
 }
 
+const otherScheduler = "other-scheduler"
+
 var (
 	scorePlugin = oneOf("TaintToleration", "NodeAffinity", "NodeResourcesFit", "PodTopologySpread",
 		"InterPodAffinity", "NodeResourcesBalancedAllocation")
@@ -57,7 +59,7 @@ func profile(t *rapid.T) Profile {
 		p.HardPodAffinityWeight = ptr.To(pick[int32](t, 0, 2, 50, 100))
 	}
 	if chance(t, 5) {
-		p.SchedulerName = "other-scheduler"
+		p.SchedulerName = otherScheduler
 	}
 	p.IgnoreExistingTerms = chance(t, 25)
 	p.ComparisonTolerations = chance(t, 50)

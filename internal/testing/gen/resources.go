@@ -147,7 +147,8 @@ func setResize(t *rapid.T, pod *corev1.Pod) {
 	}
 	if chance(t, 50) {
 		reason := pick(t, corev1.PodReasonInfeasible, corev1.PodReasonInfeasible, corev1.PodReasonDeferred)
-		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodResizePending, Status: corev1.ConditionTrue, Reason: reason}}
+		pending := corev1.PodCondition{Type: corev1.PodResizePending, Status: corev1.ConditionTrue, Reason: reason}
+		pod.Status.Conditions = append(pod.Status.Conditions, pending)
 	}
 }
 

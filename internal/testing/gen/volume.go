@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -70,17 +71,28 @@ func claim(t *rapid.T, namespace, name string) *corev1.PersistentVolumeClaim {
 			}
 		}
 	}
+	if Storage && c.Spec.StorageClassName == nil && c.Annotations[corev1.BetaStorageClassAnnotation] != "" {
+		c.Spec.StorageClassName = ptr.To("") // upstream's score panics on nil
+	}
 	return c
 }
 
 // ephemeralClaim draws the claim behind a pod's ephemeral volume.
 func ephemeralClaim(t *rapid.T, namespace, pod string) *corev1.PersistentVolumeClaim {
 	c := claim(t, namespace, pod+"-"+ephemeralVolume)
+	if Storage && chance(t, 50) {
+		c = waitingClaim(t, namespace, c.Name)
+	}
+	// A running pod whose claim is not its own aborts the cycles of others, so that is rare.
+	odds := 1.0
+	if Storage && !slices.Contains(pendingNames, pod) {
+		odds = 0.05
+	}
 	owner := metav1.OwnerReference{APIVersion: "v1", Kind: "Pod", Name: pod, UID: stored(namespace, pod).UID, Controller: ptr.To(true)}
-	if chance(t, 6) {
+	if chance(t, 6*odds) {
 		owner.UID = "another"
 	}
-	if chance(t, 4) {
+	if chance(t, 4*odds) {
 		owner.Controller = nil
 	}
 	c.OwnerReferences = []metav1.OwnerReference{owner}
@@ -106,5 +118,8 @@ func persistentVolume(t *rapid.T, name string) *corev1.PersistentVolume {
 	list(12, corev1.LabelTopologyRegion, region)
 	list(12, corev1.LabelFailureDomainBetaZone, zone)
 	list(6, corev1.LabelFailureDomainBetaRegion, region)
+	if Storage {
+		setSource(t, v)
+	}
 	return v
 }
