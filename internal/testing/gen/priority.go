@@ -103,7 +103,7 @@ func fill(t *rapid.T, node *corev1.Node, cluster []runtime.Object) {
 	for _, object := range cluster {
 		if pod, ok := object.(*corev1.Pod); ok && pod.Spec.NodeName == node.Name {
 			pods++
-			if chance(t, 15) {
+			if chance(t, 40) {
 				setPreempted(t, pod)
 			}
 			cpu += pod.Spec.Containers[0].Resources.Requests.Cpu().MilliValue()
