@@ -10,79 +10,85 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/podfit/podfit/internal/text"
 )
 
-// A Reader reads files, directories and standard input. The zero value is
-// ready, and has no standard input. It holds no state of its own.
-type Reader struct {
-	// Stdin is read for the path "-".
-	Stdin io.Reader
-	// Progress, if set, is called on the caller's goroutine as input is read,
-	// with the bytes read so far from all paths and the size of them all. The
-	// total is 0 if it is unknown, as for a pipe.
-	Progress func(read, total int64)
-}
-
 // ReadPaths is [Read] for each path in turn. A directory stands for the .yaml,
-// .yml and .json files under it at any depth, in order of name, leaving out
-// names that begin with a dot. It is an error if there are none.
+// .yml and .json files under it at any depth, in order of name, but for names
+// that begin with a dot. There, what is not a Kubernetes object is skipped.
 func (r Reader) ReadPaths(paths []string, visit func(runtime.Object) error) error {
-	var list inputs
+	in := inputs{progress: r.Progress}
 	for _, path := range paths {
-		if err := list.add(path); err != nil {
+		before := len(in.files)
+		if path == "-" {
+			in.files, in.unsized = append(in.files, path), true
+		} else if err := in.walk(path, nil); err != nil {
 			return err
+		} else if len(in.files) == before {
+			return pathError(path, errors.New("no .yaml, .yml or .json file in this directory"))
 		}
 	}
-	m := &meter{report: r.Progress}
-	if !list.unsized {
-		m.total = list.size
+	if in.unsized {
+		in.size = 0
 	}
-	for _, path := range list.paths {
-		if err := r.readPath(path, m, visit); err != nil {
+	var strays []string
+	for _, path := range in.files {
+		p := &pipeline{Reader: r, name: path, visit: visit, inDirectory: !slices.Contains(paths, path)}
+		if err := in.read(p); err != nil {
 			return err
+		} else if p.strayed {
+			strays = append(strays, path)
 		}
+	}
+	if len(strays) > 0 && r.Note != nil {
+		r.Note("skipped what is not a Kubernetes object in " + text.Count(len(strays), "file") + ": " + text.Some(strays, len(strays)))
 	}
 	return nil
-}
-
-const stdinPath = "-"
-
-func (r Reader) readPath(path string, m *meter, visit func(runtime.Object) error) error {
-	if path == stdinPath {
-		const name = "standard input"
-		if r.Stdin == nil {
-			return &fileError{name: name, err: errors.New("not available")}
-		}
-		return Read(name, io.TeeReader(r.Stdin, m), visit)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return pathError(path, err)
-	}
-	defer func() { _ = file.Close() }() // only read from
-	return Read(path, io.TeeReader(file, m), visit)
 }
 
 // inputs is what is to be read.
 type inputs struct {
-	paths   []string
-	size    int64
-	unsized bool
+	files      []string
+	done, size int64
+	unsized    bool
+	progress   func(read, total int64)
 }
 
-func (in *inputs) add(path string) error {
-	if path == stdinPath {
-		in.paths, in.unsized = append(in.paths, path), true
+func (in *inputs) read(p *pipeline) error {
+	if p.name == "-" {
+		if p.name = "standard input"; p.Stdin == nil {
+			return p.place(errors.New("not available"))
+		}
+		return p.read(io.TeeReader(p.Stdin, in))
+	} else if base := filepath.Base(p.name); base == "kustomization.yaml" || base == "kustomization.yml" {
+		p.note(&inputError{name: p.name, err: errKustomization})
 		return nil
 	}
-	before := len(in.paths)
-	if err := in.walk(path, nil); err != nil {
-		return err
+	file, err := os.Open(p.name)
+	if err != nil {
+		return pathError(p.name, err)
 	}
-	if len(in.paths) == before {
-		return &fileError{name: path, err: errors.New("no .yaml, .yml or .json file in this directory")}
+	defer func() { _ = file.Close() }() // only read from
+	err = p.read(io.TeeReader(file, in))
+	// A file that cannot be parsed is a stray only if no object could hide in it.
+	if errors.Is(err, errSyntax) && p.inDirectory && !mentionsAPIVersion(file) {
+		p.strayed, err = true, nil
 	}
-	return nil
+	return err
+}
+
+func mentionsAPIVersion(file *os.File) bool {
+	content, err := io.ReadAll(io.NewSectionReader(file, 0, MaxDocument))
+	return err != nil || strings.Contains(strings.ReplaceAll(string(content), "\x00", ""), "apiVersion") // in UTF-16 too
+}
+
+// Write counts the bytes that have been read.
+func (in *inputs) Write(p []byte) (int, error) {
+	if in.done += int64(len(p)); in.progress != nil {
+		in.progress(in.done, in.size)
+	}
+	return len(p), nil
 }
 
 // walk follows symbolic links, except those that lead back to a parent.
@@ -92,14 +98,10 @@ func (in *inputs) walk(path string, parents []fs.FileInfo) error {
 	switch {
 	case err != nil && (wanted || !errors.Is(err, fs.ErrNotExist)):
 		return pathError(path, err)
-	case err != nil || slices.ContainsFunc(parents, func(p fs.FileInfo) bool { return os.SameFile(p, info) }):
+	case err != nil || !wanted && !info.IsDir() || slices.ContainsFunc(parents, func(p fs.FileInfo) bool { return os.SameFile(p, info) }):
 		return nil
 	case !info.IsDir():
-		if wanted {
-			in.paths = append(in.paths, path)
-			in.size += info.Size()
-			in.unsized = in.unsized || !info.Mode().IsRegular()
-		}
+		in.files, in.size, in.unsized = append(in.files, path), in.size+info.Size(), in.unsized || !info.Mode().IsRegular()
 		return nil
 	}
 	entries, err := os.ReadDir(path)
@@ -107,14 +109,11 @@ func (in *inputs) walk(path string, parents []fs.FileInfo) error {
 		return pathError(path, err)
 	}
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), ".") {
-			continue
-		}
-		if err := in.walk(filepath.Join(path, entry.Name()), append(parents, info)); err != nil {
-			return err
+		if err == nil && !strings.HasPrefix(entry.Name(), ".") {
+			err = in.walk(filepath.Join(path, entry.Name()), append(parents, info))
 		}
 	}
-	return nil
+	return err
 }
 
 // pathError names the path once.
@@ -122,19 +121,5 @@ func pathError(path string, err error) error {
 	if e := (*fs.PathError)(nil); errors.As(err, &e) {
 		err = e.Err
 	}
-	return &fileError{name: path, err: err}
-}
-
-// A meter reports the bytes written to it.
-type meter struct {
-	report      func(read, total int64)
-	read, total int64
-}
-
-func (m *meter) Write(p []byte) (int, error) {
-	m.read += int64(len(p))
-	if m.report != nil {
-		m.report(m.read, m.total)
-	}
-	return len(p), nil
+	return &inputError{name: path, err: err}
 }

@@ -61,10 +61,13 @@ func TestSymbolicLinks(t *testing.T) {
 }
 
 func TestErrorsNameThePath(t *testing.T) {
-	inDirectory(t, map[string]string{"good.yaml": pod("p"), "d/bad.yaml": "\nkind: pod", "empty/notes.txt": ""})
+	inDirectory(t, map[string]string{"good.yaml": pod("p"), "d/bad.yaml": "\napiVersion: v1\nkind: pod", "empty/notes.txt": "",
+		"chart/web.yaml": "apiVersion: v1\n{{ end }}: [",
+	})
 	for path, want := range map[string]string{
 		"d":       filepath.Join("d", "bad.yaml") + ":2: pod: unknown kind",
 		"empty":   "empty: no .yaml, .yml or .json file",
+		"chart":   "invalid YAML",
 		"-":       "standard input: not available",
 		"gone\n1": `gone\n1: `,
 	} {
@@ -90,4 +93,39 @@ func TestProgress(t *testing.T) {
 		assert.Equal(t, size, reads[len(reads)-1])
 		assert.Equal(t, total, totals[0])
 	}
+}
+
+func TestStrayFilesAreCounted(t *testing.T) {
+	inDirectory(t, map[string]string{
+		"d/Chart.yaml": "apiVersion: v2\nname: web", "d/errors.json": `["forbidden"]`, "d/half.json": `{"a": [`,
+		"d/kustomization.yaml": "resources: [pod.yaml]", "d/pod.yaml": "replicas: 3\n---\n" + pod("p"),
+		"d/resources.json": `[{"name": "pods", "kind": "Pod"}]`,
+	})
+	var notes []string
+	got, err := readPaths(manifest.Reader{Note: func(note string) { notes = append(notes, filepath.ToSlash(note)) }}, "d")
+	require.NoError(t, err)
+	assert.Equal(t, "Pod/p", got)
+	assert.Equal(t, []string{
+		"d/kustomization.yaml: a kustomization is not rendered; for that, pipe in the output of kubectl kustomize",
+		"skipped what is not a Kubernetes object in 5 files: d/Chart.yaml, d/errors.json, d/half.json and 2 more",
+	}, notes)
+
+	_, err = readPaths(manifest.Reader{}, "d/Chart.yaml")
+	assert.ErrorContains(t, err, "kind is missing", "a file that is named is no stray")
+}
+
+func TestRemarksAndOddObjects(t *testing.T) {
+	var said []string
+	got, err := readPaths(manifest.Reader{
+		Stdin: strings.NewReader(yamlPod + "  uid: u\nspec: 1\n---\n" + yamlNode + "spec: {novel: 1}\n---\nkind: Kustomization"),
+		Note:  func(note string) { said = append(said, note) },
+		Odd:   func(err error) { said = append(said, "odd: "+err.Error()) },
+	}, "-")
+	require.NoError(t, err)
+	assert.Equal(t, "Node/a", got)
+	assert.Equal(t, []string{
+		`odd: standard input:1: Pod "b": spec: expected a map, found 1`,
+		`standard input:8: Node "a": ignored unknown field "spec.novel"`,
+		"standard input:14: Kustomization: a kustomization is not rendered; for that, pipe in the output of kubectl kustomize",
+	}, said)
 }

@@ -46,7 +46,7 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
-// FuzzList holds the scanner to encoding/json: it must not repair broken syntax,
+// FuzzList holds the splitter to encoding/json: it must not repair broken syntax,
 // and white space must make no difference.
 func FuzzList(f *testing.F) {
 	for _, seed := range []string{jsonNode, jsonNode + ",\n" + jsonPod, `{"kind": "Secret", "a": [1, 2.5 , true, "\"\\"]}`, `{"kind": "Secret", "a": tr ue}`} {

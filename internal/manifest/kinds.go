@@ -7,96 +7,84 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/text"
 )
 
-const plainList = "List"
+var (
+	wellFormedKind = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
+	// An API group with a dot in its name may have a Node or a Service of its own.
+	otherGroup    = regexp.MustCompile(`^[^/]*\.[^/]*/`)
+	inventedGroup = regexp.MustCompile(`^(core|apps|batch|policy)\.k8s\.io/`)
+)
 
-type object interface {
-	runtime.Object
-	metav1.Object
-}
-
-type kind struct {
-	name, apiVersion string
-	create           func() object // nil for a list
-}
-
-var kinds = withLists([]kind{
-	{"Pod", "v1", func() object { return new(corev1.Pod) }},
-	{"Node", "v1", func() object { return new(corev1.Node) }},
-	{"Namespace", "v1", func() object { return new(corev1.Namespace) }},
-	{"Service", "v1", func() object { return new(corev1.Service) }},
-	{"ReplicationController", "v1", func() object { return new(corev1.ReplicationController) }},
-	{"PersistentVolume", "v1", func() object { return new(corev1.PersistentVolume) }},
-	{"PersistentVolumeClaim", "v1", func() object { return new(corev1.PersistentVolumeClaim) }},
-	{"ReplicaSet", "apps/v1", func() object { return new(appsv1.ReplicaSet) }},
-	{"StatefulSet", "apps/v1", func() object { return new(appsv1.StatefulSet) }},
-	{"Deployment", "apps/v1", func() object { return new(appsv1.Deployment) }},
-	{"DaemonSet", "apps/v1", func() object { return new(appsv1.DaemonSet) }},
-	{"Job", "batch/v1", func() object { return new(batchv1.Job) }},
-})
-
-func withLists(single []kind) []kind {
-	all := slices.Clone(single)
-	for _, k := range single {
-		all = append(all, kind{name: k.name + plainList, apiVersion: k.apiVersion})
-	}
-	return append(all, kind{name: plainList, apiVersion: "v1"})
-}
-
-// lookUp returns nil for a kind to skip, and an error for one that looks like a
-// mistake.
-func lookUp(name, apiVersion string) (*kind, error) {
-	if name == "" {
-		return nil, errors.New("kind is missing")
-	}
-	if extension(apiVersion) {
-		return nil, nil
-	}
-	if i := slices.IndexFunc(kinds, func(k kind) bool { return k.name == name }); i >= 0 {
-		switch k := &kinds[i]; {
-		case apiVersion == k.apiVersion || name == plainList:
-			return k, nil
-		case apiVersion == "":
-			return nil, fmt.Errorf("apiVersion is missing; a %s has %q", name, k.apiVersion)
-		default:
-			return nil, fmt.Errorf("wrong apiVersion %q; a %s has %q", apiVersion, name, k.apiVersion)
+// lookUp returns the kind of an object or of a list's items. It returns nil for a
+// plain List and for a kind that is not read, and an error for a likely mistake.
+func lookUp(name, apiVersion string) (k *kinds.Kind, isList bool, err error) {
+	single, isList := strings.CutSuffix(name, "List")
+	if i := slices.IndexFunc(kinds.All, func(k *kinds.Kind) bool { return k.Kind == single }); i >= 0 {
+		if k = kinds.All[i]; apiVersion == k.APIVersion() {
+			return k, isList, nil
 		}
 	}
-	for _, k := range kinds {
-		if oneSlipApart(strings.ToLower(name), strings.ToLower(k.name)) {
-			return nil, fmt.Errorf("unknown kind %q; did you mean %q?", name, k.name)
+	foreign := otherGroup.MatchString(apiVersion) && !inventedGroup.MatchString(apiVersion)
+	inGroup := func(k *kinds.Kind) bool { return !foreign || strings.HasPrefix(apiVersion, k.Group+"/") }
+	switch {
+	case name == "":
+		return nil, false, errors.New("kind is missing")
+	case k != nil && apiVersion == "":
+		return nil, false, fmt.Errorf("apiVersion is missing; a %s has %q", name, k.APIVersion())
+	case k != nil && inGroup(k):
+		return nil, false, fmt.Errorf("wrong apiVersion %q; a %s has %q", apiVersion, name, k.APIVersion())
+	case name == "List":
+		return nil, !foreign, nil
+	}
+	for _, k := range kinds.All {
+		for _, known := range []string{k.Kind, k.Kind + "List", "List"} {
+			if inGroup(k) && (text.Near(name, known) || text.Near(strings.ToLower(name), strings.ToLower(known))) {
+				return nil, false, fmt.Errorf("unknown kind %q; did you mean %q?", name, known)
+			}
 		}
 	}
-	if !wellFormedKind.MatchString(name) {
-		return nil, fmt.Errorf("unknown kind %q; a kind is an ASCII word that begins with a capital", name)
+	if !foreign && !wellFormedKind.MatchString(name) {
+		return nil, false, fmt.Errorf("unknown kind %q; a kind is an ASCII word that begins with a capital", name)
 	}
-	return nil, nil
+	return nil, false, nil
 }
 
-var wellFormedKind = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
+// ruleWord matches what the name of a field about placement is made of.
+var ruleWord = regexp.MustCompile(`(?i)node|af+init|toler|taint|select|label|topolog|spread|request|limit|resource|cpu|memory|gpu|replica|priorit|schedul|claim|host_?(port|net)`)
 
-// extension reports whether the API group is one that may have a Node or a
-// Service of its own. Those always have a dot in their names.
-func extension(apiVersion string) bool {
-	group, _, grouped := strings.Cut(apiVersion, "/")
-	return grouped && strings.Contains(group, ".") &&
-		!slices.Contains([]string{"core.k8s.io", "apps.k8s.io", "batch.k8s.io"}, group)
+// mayBeRule reports whether a field that the API types lack could be meant for
+// placement: it is inside a rule, speaks of one, or is a slip away from one.
+func mayBeRule(fields kinds.Fields, path string) bool {
+	names := strings.FieldsFunc(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
+	if len(names) < 2 {
+		return true // no release adds a field beside spec
+	}
+	name := names[len(names)-1]
+	fields, read := follow(fields, names[:len(names)-1])
+	if !read || fields == nil {
+		return read
+	}
+	for known := range fields {
+		if strings.EqualFold(name, known) || text.Near(strings.ToLower(name), strings.ToLower(known)) {
+			return true
+		}
+	}
+	return ruleWord.MatchString(name)
 }
 
-// oneSlipApart reports whether a and b are equal but for one letter added,
-// dropped or changed, or two swapped.
-func oneSlipApart(a, b string) bool {
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
+// follow reports whether podfit reads anything at a path, and what.
+func follow(fields kinds.Fields, path []string) (_ kinds.Fields, read bool) {
+	for _, name := range path {
+		if isIndex(name) {
+			continue
+		} else if fields, read = fields.Member(name); !read {
+			return nil, false
+		}
 	}
-	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
-	return len(a) <= 1 && len(b) <= 1 || len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
+	return fields, true
 }
+
+func isIndex(name string) bool { return strings.Trim(name, "0123456789") == "" }

@@ -83,3 +83,14 @@ func TestValuesAcrossTheEndOfTheBuffer(t *testing.T) {
 		require.EqualValues(t, 1234, objects[0].(*corev1.Pod).Generation)
 	}
 }
+
+func TestAYAMLLineLongerThanTheBufferIsReadWhole(t *testing.T) {
+	// Were the line cut anywhere, what follows the cut would pass for a marker.
+	for shift := range len("--- ") {
+		long := "x" + strings.Repeat("x", shift) + strings.Repeat("--- ", 100_000) + "x"
+		objects, err := read(strings.NewReader(yamlNode + "  annotations:\n    a: " + long + "\n---\n" + yamlPod + "spec: 1"))
+		require.ErrorContains(t, err, `f:8: Pod "b"`, "it counts as one line")
+		require.Len(t, objects, 1)
+		require.True(t, objects[0].(*corev1.Node).Annotations["a"] == long)
+	}
+}

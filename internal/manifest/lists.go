@@ -1,185 +1,192 @@
 package manifest
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"compress/flate"
-	"encoding/gob"
-	"encoding/json"
+	"errors"
+	"io"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A rawObject is an object, or what stands in the place of one, not yet decoded.
-// Its fields are exported for encoding/gob.
-type rawObject struct {
-	JSON             []byte // with the items of a list left out
-	Kind, APIVersion string
-	Line             int
-	Item             int // its place in a list, from 1; or 0
+// An item is an object, or what stands in the place of one.
+type item struct {
+	json             []byte // with the items of a list left out
+	kind, apiVersion string
+	line             int
+	index, size      int // its place in a list, from 1; the length of json while that is held
+	decoded
 }
 
-// maxNesting bounds lists inside lists.
-const maxNesting = 32
-
-// document reads one value of the input: an object, a list or an array.
-func (s *scanner) document(out *pipeline) error {
-	c, err := s.next()
-	if err != nil {
-		return err
-	}
-	top := &list{out: out, owner: &rawObject{Kind: plainList, APIVersion: "v1"}}
-	if c == '[' {
-		return s.items(top)
-	}
-	return s.object(top, 0)
+// A splitter opens the lists in one JSON value, so that none is in memory whole.
+type splitter struct {
+	*jsontext.Decoder
+	in   *bufio.Reader
+	out  *pipeline
+	line int
+	lent int // bytes that the decoder has been given, and that are still in in
+	size int // bytes since the start of the last item
 }
 
-func (s *scanner) items(l *list) error {
-	if l.depth > maxNesting {
+// readJSON takes one value from in, and returns the line on which it ends.
+func readJSON(in *bufio.Reader, line int, out *pipeline) (int, error) {
+	s := &splitter{in: in, out: out, line: line}
+	s.Decoder = jsontext.NewDecoder(s, jsontext.AllowDuplicateNames(true)) // decode looks for those
+	var err error
+	if top := (&list{owner: &item{kind: "List", apiVersion: "v1"}}); s.PeekKind() == '[' {
+		err = s.items(top)
+	} else {
+		err = s.item(top, 0)
+	}
+	if e := (*jsontext.SyntacticError)(nil); errors.As(err, &e) {
+		s.take(s.lent - len(s.UnreadBuffer()) + int(e.ByteOffset-s.InputOffset()))
+		if errors.Is(e.Err, io.ErrUnexpectedEOF) {
+			e.Err = errors.New("the input ends inside a value")
+		}
+		return 0, errorAt(s.line, "%w JSON: %w", errSyntax, e.Err)
+	}
+	s.catchUp()
+	return s.line, err
+}
+
+// Read lends bytes to the decoder, which reads ahead of the value that it is in.
+func (s *splitter) Read(p []byte) (int, error) {
+	if s.take(s.lent); s.size > MaxDocument {
+		return 0, errorAt(s.line, "a single JSON object may have at most %d MiB", MaxDocument>>20)
+	} else if _, err := s.in.Peek(1); err != nil {
+		return 0, err
+	}
+	window, _ := s.in.Peek(s.in.Buffered())
+	s.lent = copy(p, window)
+	return s.lent, nil
+}
+
+func (s *splitter) catchUp() { s.take(s.lent - len(s.UnreadBuffer())) }
+
+func (s *splitter) take(n int) {
+	used, _ := s.in.Peek(min(max(n, 0), s.lent)) // lent bytes are buffered, so neither call fails
+	s.line, s.lent, s.size = s.line+bytes.Count(used, []byte("\n")), s.lent-len(used), s.size+len(used)
+	_, _ = s.in.Discard(len(used))
+}
+
+func (s *splitter) items(l *list) error {
+	const maxNesting = 32
+	if s.StackDepth() > 2*maxNesting {
 		return errorAt(s.line, "lists are nested more than %d deep", maxNesting)
 	}
-	n := 0
-	return s.elements(']', func() error {
-		n++
-		return s.object(l, n)
-	})
+	_, err := s.ReadToken()
+	for n := 1; err == nil && s.PeekKind() != ']'; n++ {
+		err = s.item(l, n)
+	}
+	if err == nil {
+		_, err = s.ReadToken()
+	}
+	return err
 }
 
-// object reads an item of parent. If it has items itself, they are sent on as
-// they are read, so that a list is never in memory whole.
-func (s *scanner) object(parent *list, item int) error {
-	c, err := s.next()
-	if err != nil {
-		return err
-	}
-	from := len(s.text)
-	o := rawObject{Line: s.line, Item: item}
-	own := list{out: parent.out, owner: &o, depth: parent.depth + 1}
-	if c == '{' {
-		s.text = append(s.text, '{')
-		err = s.elements('}', func() error { return s.member(&own) })
-		s.text = append(bytes.TrimSuffix(s.text, []byte(",")), '}')
-	} else {
-		_, err = s.value()
+func (s *splitter) item(parent *list, index int) (err error) {
+	it := &item{index: index}
+	own, isObject := list{owner: it}, s.PeekKind() == '{'
+	if isObject {
+		_, err = s.ReadToken()
+	} else if it.json, err = s.ReadValue(); err == nil {
+		it.json = bytes.Clone(it.json)
 	}
 	if err != nil {
 		return err
 	}
-	o.JSON, s.text = bytes.Clone(s.text[from:]), s.text[:from]
-	if err := parent.add(o); err != nil {
+	s.catchUp()
+	if it.line, s.size = s.line, 0; isObject {
+		if err := s.members(&own); err != nil {
+			return err
+		}
+	}
+	if err := parent.add(it, s.out); err != nil {
 		return err
 	}
-	return own.release()
+	return own.release(s.out)
 }
 
-// member copies one key and value of the object that owns l.
-func (s *scanner) member(l *list) error {
-	if c, err := s.next(); err != nil {
-		return err
-	} else if c != '"' {
-		return s.unexpected("a quoted key")
+// members copies the object that owns l, and sends its items on.
+func (s *splitter) members(l *list) error {
+	text := append(make([]byte, 0, 256), '{')
+	for s.PeekKind() != '}' {
+		value, err := s.ReadValue()
+		if err != nil {
+			return err
+		}
+		name := unquote(value)
+		if text = append(append(text, value...), ':'); name == "items" && s.PeekKind() == '[' {
+			value, err = []byte("[]"), s.items(l)
+		} else {
+			value, err = s.ReadValue()
+		}
+		switch text = append(append(text, value...), ','); {
+		case err != nil:
+			return err
+		case name == "kind":
+			l.owner.kind = unquote(value)
+		case name == "apiVersion":
+			l.owner.apiVersion = unquote(value)
+		}
 	}
-	text, err := s.value()
-	if err != nil {
-		return err
-	}
-	key := unquote(text)
-	if _, err := s.expect(':', ':'); err != nil {
-		return err
-	}
-	s.text = append(s.text, ':')
-	c, err := s.next()
-	if err != nil {
-		return err
-	}
-	if key == "items" && c == '[' {
-		s.text = append(s.text, "[],"...)
-		return s.items(l)
-	}
-	if text, err = s.value(); err != nil {
-		return err
-	}
-	switch key {
-	case "kind":
-		l.owner.Kind = unquote(text)
-	case "apiVersion":
-		l.owner.APIVersion = unquote(text)
-	}
-	s.text = append(s.text, ',')
-	return nil
+	l.owner.json = append(bytes.TrimSuffix(text, []byte(",")), '}')
+	_, err := s.ReadToken()
+	return err
 }
 
 // unquote returns "" for anything but a string; decoding reports that later.
-func unquote(text []byte) string {
-	if text[0] == '"' && bytes.IndexByte(text, '\\') < 0 {
-		return string(text[1 : len(text)-1])
-	}
-	var s string
-	_ = json.Unmarshal(text, &s)
+func unquote(value []byte) (s string) {
+	_ = json.Unmarshal(value, &s)
 	return s
 }
 
 // A list gives its items the type that they lack. With sorted keys its own kind
-// comes after them, so they may have to wait; they do so compressed, since
-// there may be a whole cluster's pods.
+// comes after them, so they may have to wait. Their text does so compressed,
+// since there may be a whole cluster's pods.
 type list struct {
-	out   *pipeline
-	owner *rawObject
-	depth int
-
-	waiting int
-	held    *bytes.Buffer
+	owner   *item
+	waiting []*item
+	held    bytes.Buffer
 	packer  *flate.Writer
-	encoder *gob.Encoder
 }
 
-func (o *rawObject) typed() bool {
-	return o.Kind != "" && o.APIVersion != ""
-}
+func (it *item) typed() bool { return it.kind != "" && it.apiVersion != "" }
 
-func (l *list) add(o rawObject) (err error) {
-	if l.waiting == 0 {
-		if o.typed() || l.owner.typed() {
-			return l.send(o)
-		}
-		l.held = new(bytes.Buffer)
-		if l.packer, err = flate.NewWriter(l.held, flate.BestSpeed); err != nil {
-			return err
-		}
-		l.encoder = gob.NewEncoder(l.packer)
+func (l *list) add(it *item, out *pipeline) error {
+	if l.waiting == nil && (it.typed() || l.owner.typed()) {
+		return l.send(it, out)
+	} else if l.waiting == nil {
+		l.packer, _ = flate.NewWriter(&l.held, flate.BestSpeed) // fails only for a bad level
 	}
-	l.waiting++
-	return l.encoder.Encode(o)
+	_, err := l.packer.Write(it.json)
+	it.size, it.json, l.waiting = len(it.json), nil, append(l.waiting, it)
+	return err
 }
 
 // release sends the items that had to wait.
-func (l *list) release() error {
-	if l.waiting == 0 {
+func (l *list) release(out *pipeline) error {
+	if l.waiting == nil {
 		return nil
 	}
-	if err := l.packer.Close(); err != nil {
-		return err
-	}
-	decoder := gob.NewDecoder(flate.NewReader(l.held))
-	for range l.waiting {
-		var o rawObject
-		if err := decoder.Decode(&o); err != nil {
-			return err
-		}
-		if err := l.send(o); err != nil {
-			return err
+	err, held := l.packer.Close(), flate.NewReader(&l.held)
+	for i := 0; i < len(l.waiting) && err == nil; i++ {
+		it := l.waiting[i]
+		it.json, l.waiting[i] = make([]byte, it.size), nil
+		if _, err = io.ReadFull(held, it.json); err == nil {
+			err = l.send(it, out)
 		}
 	}
-	return nil
+	return err
 }
 
-func (l *list) send(o rawObject) error {
-	if l.owner.Kind != plainList {
-		if o.Kind == "" {
-			o.Kind = strings.TrimSuffix(l.owner.Kind, plainList)
-		}
-		if o.APIVersion == "" {
-			o.APIVersion = l.owner.APIVersion
-		}
+func (l *list) send(it *item, out *pipeline) error {
+	if kind, isList := strings.CutSuffix(l.owner.kind, "List"); kind != "" && (isList || l.owner.typed()) {
+		it.kind, it.apiVersion = cmp.Or(it.kind, kind), cmp.Or(it.apiVersion, l.owner.apiVersion)
 	}
-	return l.out.add(o)
+	return out.add(it)
 }

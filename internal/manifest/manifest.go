@@ -1,28 +1,23 @@
 // Package manifest reads Kubernetes objects from YAML and JSON, as people write
-// them and as kubectl get prints them.
+// them and as kubectl get prints them. docs/explain.md says what it accepts.
 //
-// An input is any sequence of YAML documents and JSON values, in UTF-8, or in
-// UTF-16 with a byte-order mark. Lists are opened, whether they are a List, a
-// typed list such as NodeList, or a bare array. JSON is streamed, so a list may
-// be of any size.
-//
-// These kinds are read: Node, Pod, Namespace, Service, ReplicationController,
-// ReplicaSet, StatefulSet, Deployment, DaemonSet, Job, PersistentVolume and
-// PersistentVolumeClaim. Other kinds and empty documents are skipped. Anything
-// else is an error, including a missing or misspelt kind.
-//
-// An object with no UID is a manifest, in which an unknown field is an error.
-// One with a UID may come from a newer cluster, so its unknown fields are
-// ignored. Nothing is defaulted. A quantity's exponent may have three digits.
+// The kinds of package kinds come as their Go types, with nothing defaulted. A
+// KubeSchedulerConfiguration, and any other kind that has a pod template, comes
+// as an *unstructured.Unstructured. The rest are skipped.
 package manifest
 
 import (
 	"bufio"
+	"errors"
+	"fmt"
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/podfit/podfit/internal/text"
 )
 
 // MaxDocument is the size in bytes of the largest YAML document, and of the
@@ -32,18 +27,73 @@ const MaxDocument = 64 << 20
 
 const bufferSize = 64 << 10
 
-// Read calls visit with each object of in, in order and on the caller's
-// goroutine. The object is a pointer such as *corev1.Pod with its kind and
-// apiVersion set, and is visit's to keep.
-//
-// Read stops at the first error, its own or visit's, and wraps it with name,
-// the line and the object. Objects before that one have been visited.
+// A Reader reads files, directories and standard input. The zero value is ready.
+// It holds no state of its own, and calls its functions on the caller's goroutine.
+type Reader struct {
+	// Stdin is read for the path "-".
+	Stdin io.Reader
+	// Progress gets the bytes read so far, and the size of all paths or 0 if
+	// that is unknown, as for a pipe.
+	Progress func(read, total int64)
+	// Note gets remarks on what was passed over.
+	Note func(remark string)
+	// Odd, if set, gets the error of a stored object that cannot be decoded or
+	// that visit refuses, and reading goes on.
+	Odd func(error)
+}
+
+// Read calls visit with each object of in, in order. The object has its kind and
+// apiVersion set, and is visit's to keep. Read stops at the first error, its own
+// or visit's, and wraps it with name, the line and the object.
 func Read(name string, in io.Reader, visit func(runtime.Object) error) error {
-	text := transform.NewReader(bufio.NewReaderSize(in, bufferSize), unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	out := &pipeline{visit: visit}
-	s := stream{scanner: scanner{in: bufio.NewReaderSize(text, bufferSize), line: 1}, out: out}
-	if err := out.finish(s.run()); err != nil {
-		return &fileError{name: name, err: err}
+	return (&pipeline{name: name, visit: visit}).read(in)
+}
+
+func (p *pipeline) read(in io.Reader) error {
+	raw := bufio.NewReaderSize(in, bufferSize)
+	if magic, _ := raw.Peek(2); string(magic) == "\x1f\x8b" { // a failure to read comes again
+		return p.place(errors.New("this is compressed with gzip; unpack it first"))
 	}
-	return nil
+	utf8 := transform.NewReader(raw, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	s := stream{in: bufio.NewReaderSize(utf8, bufferSize), line: 1, out: p}
+	return p.place(p.finish(s.run()))
+}
+
+// An inputError says where a fault is.
+type inputError struct {
+	name string
+	line int // 0 if unknown
+	err  error
+}
+
+func (e *inputError) Unwrap() error { return e.err }
+
+// Error escapes control characters, since names and messages quote the input.
+func (e *inputError) Error() string {
+	if e.line == 0 {
+		return text.Escape(fmt.Sprintf("%s: %v", e.name, e.err))
+	}
+	return text.Escape(fmt.Sprintf("%s:%d: %v", e.name, e.line, e.err))
+}
+
+func errorAt(line int, format string, args ...any) error {
+	return &inputError{line: line, err: fmt.Errorf(format, args...)}
+}
+
+// place gives an error the name of the input.
+func (p *pipeline) place(err error) error {
+	if err == nil {
+		return nil
+	}
+	at := &inputError{err: err}
+	errors.As(err, &at) // for its line, if it has one
+	return &inputError{p.name, at.line, at.err}
+}
+
+// excerpt shortens input that a message quotes.
+func excerpt(text string) string {
+	if most := 60; len(text) > most {
+		return strings.ToValidUTF8(text[:most], "") + "..."
+	}
+	return text
 }

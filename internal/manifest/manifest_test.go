@@ -82,6 +82,11 @@ var accepted = map[string]struct{ text, want string }{
 	"other groups":         {"{apiVersion: serving.knative.dev/v1, kind: Service}\n---\n{apiVersion: longhorn.io/v1, kind: NodeList, items: [{}]}", ""},
 	"other kinds of list":  {`{"apiVersion": "v1", "items": [` + bareA + `], "kind": "SecretList"}`, ""},
 	"other kinds of items": {`{"apiVersion": "example.com/v1", "items": [1, "a", [], null], "kind": "Menu"}`, ""},
+	"a repeated key":       {yamlNode + "  name: b\n  <<: {uid: u}\n  uid: v\nkind: Pod\n", "Pod/b"},
+	"odd but never read":   {yamlNode + "  uid: u\n  annotations: {a: 1, b: c}\nstatus: {nodeInfo: {machineID: 123}, addresses: 4}\n", "Node/a"},
+	"a newer field":        {"{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {novel: 1, template: {spec: {novel: 1, securityContext: {nodeish: 1}}}}}", "Deployment/a"},
+	"another workload":     {"{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: a}, spec: {template: {spec: {containers: []}}}}", "Rollout/a"},
+	"a configuration":      {"{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration}", "KubeSchedulerConfiguration/"},
 	"from a newer cluster": {yamlPod + "  uid: u\nspec: {novel: 1, containers: [{novel: {a: b}}]}\n", "Pod/b"},
 }
 
@@ -115,9 +120,11 @@ func TestAccepted(t *testing.T) {
 
 func TestEveryKindHasItsType(t *testing.T) {
 	for apiVersion, kinds := range map[string]string{
-		"v1":       "Node Pod Namespace Service ReplicationController PersistentVolume PersistentVolumeClaim",
-		"apps/v1":  "ReplicaSet StatefulSet Deployment DaemonSet",
-		"batch/v1": "Job",
+		"v1":                "Node Pod Namespace Service ReplicationController PersistentVolume PersistentVolumeClaim",
+		"apps/v1":           "ReplicaSet StatefulSet Deployment DaemonSet",
+		"batch/v1":          "Job CronJob",
+		"policy/v1":         "PodDisruptionBudget",
+		"storage.k8s.io/v1": "StorageClass CSINode CSIDriver CSIStorageCapacity VolumeAttachment",
 	} {
 		for _, kind := range strings.Fields(kinds) {
 			objects, err := read(strings.NewReader(fmt.Sprintf("{apiVersion: %s, kind: %sList, items: [{}]}", apiVersion, kind)))
@@ -130,12 +137,12 @@ func TestEveryKindHasItsType(t *testing.T) {
 }
 
 func TestScalarsReadAsInKubectl(t *testing.T) {
-	objects, err := read(strings.NewReader(yamlNode + `  labels: {1: "2", date: 2026-01-02, empty: , text: "é <\t>"}
+	objects, err := read(strings.NewReader(yamlNode + `  labels: {1: "2", on: a, date: 2026-01-02, empty: , text: "é <\t>"}
 spec: {unschedulable: yes}
 status: {allocatable: {cpu: 0.5, memory: 1e3, pods: 110}}`))
 	require.NoError(t, err)
 	node := objects[0].(*corev1.Node)
-	assert.Equal(t, map[string]string{"1": "2", "date": "2026-01-02", "empty": "", "text": "é <\t>"}, node.Labels)
+	assert.Equal(t, map[string]string{"1": "2", "true": "a", "date": "2026-01-02", "empty": "", "text": "é <\t>"}, node.Labels)
 	assert.True(t, node.Spec.Unschedulable)
 	has := node.Status.Allocatable
 	assert.Equal(t, []int64{500, 1000, 110}, []int64{has.Cpu().MilliValue(), has.Memory().Value(), has.Pods().Value()})
@@ -150,15 +157,25 @@ var refused = map[string]struct{ text, want string }{
 		"{apiVersion: apps/v1, kind: Deployment, spec: {template: {spec: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoreDuringExecution: {}}}}}}}",
 		`f:1: Deployment: unknown field "spec.template.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoreDuringExecution"`,
 	},
-	"wrong case":      {yamlPod + "spec: {nodename: a}", `f:1: Pod "b": unknown field "spec.nodename"`},
-	"unquoted label":  {yamlNode + "  labels: {a: b, gpu: true}", `f:1: Node "a": metadata.labels.gpu: expected a string, found true; put it in quotes`},
-	"map for a list":  {yamlPod + "spec: {tolerations: {key: a}}", `f:1: Pod "b": spec.tolerations: expected a list, found {"key":"a"}`},
-	"list for a map":  {yamlPod + "spec: {nodeSelector: [a]}", `f:1: Pod "b": spec.nodeSelector: expected a map, found ["a"]`},
-	"list for text":   {yamlPod + "spec: {nodeName: [a]}", `f:1: Pod "b": spec.nodeName: expected a string, found ["a"]`},
-	"quoted number":   {yamlPod + "spec: {priority: '1'}", `f:1: Pod "b": spec.priority: expected a number (int32), found "1"`},
-	"quoted boolean":  {yamlPod + "spec: {hostNetwork: 'true'}", `f:1: Pod "b": spec.hostNetwork: expected true or false, found "true"`},
-	"stored mistyped": {yamlPod + "  uid: u\nspec: 1", `f:1: Pod "b": spec: expected a map, found 1`},
-	"bad time":        {yamlPod + "  creationTimestamp: today", `f:1: Pod "b": metadata.creationTimestamp: "today": parsing time`},
+	"gzip":                   {"\x1f\x8b\x08\x00", `f: this is compressed with gzip`},
+	"cluster-info dump":      {jsonNode + "\n==== START logs for container c of pod a/b ====\nready\n", `f:2: this is a kubectl cluster-info dump with logs`},
+	"a rule out of place":    {yamlPod + "spec: {nodeAffinity: {}, containers: [{tolerations: []}]}", `f:1: Pod "b": unknown field "spec.containers[0].tolerations"; unknown field "spec.nodeAffinity"`},
+	"unknown inside a rule":  {yamlPod + "spec: {tolerations: [{novel: a}]}", `f:1: Pod "b": unknown field "spec.tolerations[0].novel"`},
+	"a slip in a workload":   {"{apiVersion: batch/v1, kind: Job, spec: {paralelism: 2}}", `f:1: Job: unknown field "spec.paralelism"`},
+	"a slip in the metadata": {yamlPod + "  lables: {}", `f:1: Pod "b": unknown field "metadata.lables"`},
+	"beside the spec":        {yamlPod + "containers: []", `f:1: Pod "b": unknown field "containers"`},
+	"odd in a manifest":      {yamlNode + "status: {nodeInfo: {machineID: 1}}", `f:1: Node "a": status.nodeInfo.machineID: expected a string`},
+	"odd where it is read":   {yamlPod + "  uid: u\nspec: {containers: [{env: 1, resources: {limits: {cpu: x}}}]}", `f:1: Pod "b": spec.containers[0].resources.limits.cpu: "x" is not`},
+	"old version in a group": {"{apiVersion: storage.k8s.io/v1beta1, kind: CSINode}", `f:1: CSINode: wrong apiVersion`},
+	"wrong case":             {yamlPod + "spec: {nodename: a}", `f:1: Pod "b": unknown field "spec.nodename"`},
+	"unquoted label":         {yamlNode + "  labels: {a: b, gpu: true}", `f:1: Node "a": metadata.labels.gpu: expected a string, found true; put it in quotes`},
+	"map for a list":         {yamlPod + "spec: {tolerations: {key: a}}", `f:1: Pod "b": spec.tolerations: expected a list, found {"key":"a"}`},
+	"list for a map":         {yamlPod + "spec: {nodeSelector: [a]}", `f:1: Pod "b": spec.nodeSelector: expected a map, found ["a"]`},
+	"list for text":          {yamlPod + "spec: {nodeName: [a]}", `f:1: Pod "b": spec.nodeName: expected a string, found ["a"]`},
+	"quoted number":          {yamlPod + "spec: {priority: '1'}", `f:1: Pod "b": spec.priority: expected a number (int32), found "1"`},
+	"quoted boolean":         {yamlPod + "spec: {hostNetwork: 'true'}", `f:1: Pod "b": spec.hostNetwork: expected true or false, found "true"`},
+	"stored mistyped":        {yamlPod + "  uid: u\nspec: 1", `f:1: Pod "b": spec: expected a map, found 1`},
+	"bad time":               {yamlPod + "  creationTimestamp: today", `f:1: Pod "b": metadata.creationTimestamp: "today": parsing time`},
 	"bad quantity": {
 		yamlPod + "spec: {containers: [{}, {resources: {limits: {cpu: 1, memory: 1GB}}}]}",
 		`f:1: Pod "b": spec.containers[1].resources.limits.memory: "1GB" is not a quantity`,
@@ -185,24 +202,24 @@ var refused = map[string]struct{ text, want string }{
 	"kubectl's table":    {"NAME   READY\nweb    1/1\n", `f:1: expected a Kubernetes object, found "NAME   READY web    1/1"`},
 	"control characters": {yamlPod + `  labels: {"\e[2J": 1}`, `f:1: Pod "b": metadata.labels.\x1b[2J: expected a string`},
 
-	"YAML run together":   {"# a\n" + yamlNode + yamlPod, `f:6: invalid YAML: key "apiVersion" already set in map; is a "---" missing`},
-	"repeat beside merge": {yamlNode + "  <<: {uid: u}\n  uid: v\n  name: b", `f:7: invalid YAML: key "name" already set`},
-	"flow run together":   {flowNode + "\n" + flowPod, `f:2: invalid YAML: did not find expected <document start>`},
-	"outdented document":  {"  " + strings.ReplaceAll(yamlNode, "\n", "\n  ") + "\n" + yamlPod, `f:6: invalid YAML: did not find expected <document start>`},
-	"YAML into JSON":      {yamlNode + jsonPod + "\n", `f:6: invalid YAML`},
-	"bad indentation":     {yamlNode + " uid: u\n", `f:5: invalid YAML: did not find expected key`},
-	"tab":                 {yamlNode + "---\n" + yamlPod + "\tuid: u\n", `f:10: invalid YAML: found a tab character`},
-	"not a number":        {yamlNode + "  labels: {a: .nan}", `f:1: invalid YAML: NaN is not a value`},
-	"null key":            {yamlNode + "  labels: {null: a}", `f:1: invalid YAML: a key is null`},
+	"YAML run together":    {"# a\n" + yamlNode + yamlPod, `f:6: invalid YAML: apiVersion and kind are repeated; is a "---" missing`},
+	"run together at once": {yamlNode + yamlPod, `f:5: invalid YAML: apiVersion and kind are repeated`},
+	"flow run together":    {flowNode + "\n" + flowPod, `f:2: invalid YAML: did not find expected <document start>`},
+	"outdented document":   {"  " + strings.ReplaceAll(yamlNode, "\n", "\n  ") + "\n" + yamlPod, `f:6: invalid YAML: did not find expected <document start>`},
+	"YAML into JSON":       {yamlNode + jsonPod + "\n", `f:6: invalid YAML`},
+	"bad indentation":      {yamlNode + " uid: u\n", `f:5: invalid YAML: did not find expected key`},
+	"tab":                  {yamlNode + "---\n" + yamlPod + "\tuid: u\n", `f:10: invalid YAML: found a tab character`},
+	"not a number":         {yamlNode + "  labels: {a: .nan}", `f:1: invalid YAML: metadata.labels.a has a key or a value that JSON cannot hold`},
+	"null key":             {yamlNode + "  labels: {null: a}", `f:1: invalid YAML: metadata.labels has a key or a value`},
 
 	"truncated":          {"{\"items\": [\n" + jsonNode + ",\n" + jsonPod[:50], `f:3: invalid JSON: the input ends inside a value`},
-	"missing comma":      {"{\"items\": [\n" + jsonNode + "\n" + jsonPod + "]}", `f:3: invalid JSON: found '{', expected ','`},
-	"comma after items":  {`{"items": [` + jsonNode + `,]}`, `f:1: invalid JSON: found ']', expected a value`},
-	"comma after fields": {`{"kind": "Pod",}`, `f:1: invalid JSON: found '}', expected a quoted key`},
-	"missing colon":      {`{"kind" "Pod"}`, `f:1: invalid JSON: found '"', expected ':'`},
-	"unclosed string":    {"{\"kind\": \"Pod\",\n\"spec\": {\"nodeName\": \"a}\n}", `f:2: invalid JSON: a string is not closed`},
-	"split number":       {`{"apiVersion": "v1", "kind": "Pod", "spec": {"priority": 1 2}}`, `f:1: Pod: invalid JSON: invalid character '2'`},
-	"broken but skipped": {`{"apiVersion": "v1", "kind": "Secret", "data": {` + jsonPod + `}}`, `f:1: Secret: invalid JSON`},
+	"missing comma":      {"{\"items\": [\n" + jsonNode + "\n" + jsonPod + "]}", `f:3: invalid JSON: invalid character '{' after array element`},
+	"comma after items":  {`{"items": [` + jsonNode + `,]}`, `f:1: invalid JSON: invalid character ','`},
+	"comma after fields": {`{"kind": "Pod",}`, `f:1: invalid JSON: invalid character ','`},
+	"missing colon":      {`{"kind" "Pod"}`, `f:1: invalid JSON: invalid character '"' after object name`},
+	"unclosed string":    {"{\"kind\": \"Pod\",\n\"spec\": {\"nodeName\": \"a}\n}", `f:2: invalid JSON: invalid character '\n' in string`},
+	"split number":       {`{"apiVersion": "v1", "kind": "Pod", "spec": {"priority": 1 2}}`, `f:1: invalid JSON: invalid character '2'`},
+	"broken but skipped": {`{"apiVersion": "v1", "kind": "Secret", "data": {` + jsonPod + `}}`, `f:1: invalid JSON`},
 	"two kinds":          {`{"apiVersion": "v1", "kind": "Pod", "kind": "Secret"}`, `f:1: Secret: duplicate field "kind"`},
 	"stored with repeat": {`{"apiVersion": "v1", "kind": "Pod", "metadata": {"uid": "u"}, "spec": {}, "spec": {}}`, `f:1: Pod: duplicate field "spec"`},
 	"stray bracket":      {jsonNode + "}", `f:1: invalid YAML`},
@@ -240,4 +257,15 @@ func TestFailureToReadIsAnErrorWhereverItComes(t *testing.T) {
 		_, err := read(io.MultiReader(strings.NewReader(text[:n]), iotest.ErrReader(io.ErrClosedPipe)))
 		require.ErrorIs(t, err, io.ErrClosedPipe, n)
 	}
+}
+
+func TestAnOddValueCostsAStoredObjectNothingThatIsRead(t *testing.T) {
+	objects, err := read(strings.NewReader(yamlNode + `  uid: u
+  annotations: {odd: 1, volume.kubernetes.io/a: b}
+  labels: {a: b}
+status: {allocatable: {cpu: 2}, nodeInfo: {machineID: 1e5, kubeletVersion: v1.35.0}}`))
+	require.NoError(t, err)
+	node := objects[0].(*corev1.Node)
+	assert.Equal(t, []string{"b", "b", "2", "v1.35.0"},
+		[]string{node.Annotations["volume.kubernetes.io/a"], node.Labels["a"], node.Status.Allocatable.Cpu().String(), node.Status.NodeInfo.KubeletVersion})
 }

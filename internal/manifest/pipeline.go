@@ -6,86 +6,77 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// A pipeline decodes objects on all processors, since that is most of the work,
-// and visits them in order on the goroutine that adds them.
+// A pipeline decodes the objects of one input on all processors, since that is
+// most of the work, and visits them in order on the goroutine that adds them.
 type pipeline struct {
-	visit func(runtime.Object) error
+	Reader
+	name                 string
+	visit                func(runtime.Object) error
+	inDirectory, strayed bool
 
-	filling []rawObject
+	filling []*item
 	size    int
-	running []*batch // oldest first
-	err     error    // from decoding or visiting; nothing is visited after it
+	running []chan []*item // oldest first
+	err     error          // nothing is visited after it
 }
 
-// Batches are large enough to be worth a goroutine, and few enough that memory
-// stays small.
-const (
-	batchBytes = 256 << 10
-	maxRunning = 16
-)
-
-type batch struct {
-	raw     []rawObject
-	objects []runtime.Object // nil for skipped ones; stops short at err
-	err     error
-	done    chan struct{}
-}
-
-func (p *pipeline) add(o rawObject) error {
-	p.filling = append(p.filling, o)
-	if p.size += len(o.JSON); p.size >= batchBytes {
-		p.start()
-		p.drain(min(2*goruntime.GOMAXPROCS(0), maxRunning))
+func (p *pipeline) add(it *item) error {
+	// Batches are large enough to be worth a goroutine, and few enough that memory stays small.
+	const batchBytes, maxRunning = 256 << 10, 16
+	p.filling = append(p.filling, it)
+	if p.size += len(it.json); p.size >= batchBytes {
+		p.advance(min(2*goruntime.GOMAXPROCS(0), maxRunning))
 	}
 	return p.err
 }
 
-func (p *pipeline) start() {
-	b := &batch{raw: p.filling, done: make(chan struct{})}
-	p.filling, p.size, p.running = nil, 0, append(p.running, b)
+// advance starts a batch, and visits the oldest ones until only keep are left.
+func (p *pipeline) advance(keep int) {
+	batch, done := p.filling, make(chan []*item, 1)
+	p.filling, p.size, p.running = nil, 0, append(p.running, done)
 	go func() {
-		defer close(b.done)
-		for i := range b.raw {
-			object, err := b.raw[i].decode()
-			if err != nil {
-				b.err = b.raw[i].blame(err)
-				return
-			}
-			b.objects = append(b.objects, object)
+		for _, it := range batch {
+			it.err = it.decode()
 		}
+		done <- batch
 	}()
-}
-
-// drain visits the oldest batches until only keep are left.
-func (p *pipeline) drain(keep int) {
-	for len(p.running) > keep {
-		b := p.running[0]
-		p.running[0], p.running = nil, p.running[1:]
-		<-b.done
-		if p.err == nil {
-			p.err = b.visit(p.visit)
+	for ; len(p.running) > keep; p.running = p.running[1:] {
+		for _, it := range <-p.running[0] {
+			if p.err == nil {
+				p.err = p.deliver(it)
+			}
 		}
 	}
 }
 
-func (b *batch) visit(visit func(runtime.Object) error) error {
-	for i, object := range b.objects {
-		if object == nil {
-			continue
-		}
-		if err := visit(object); err != nil {
-			return b.raw[i].blame(err)
-		}
+func (p *pipeline) deliver(it *item) error {
+	if it.remark != nil {
+		p.note(p.place(it.blame(it.remark)))
 	}
-	return b.err
+	if it.err == nil && it.object != nil {
+		it.err = p.visit(it.object)
+	}
+	switch {
+	case it.err == nil:
+	case p.inDirectory && it.stray():
+		p.strayed = true
+	case p.Odd != nil && it.typed() && it.metadata().UID != "":
+		p.Odd(p.place(it.blame(it.err)))
+	default:
+		return it.blame(it.err)
+	}
+	return nil
 }
 
-// finish visits what is left and returns the earliest error. That of reading
-// comes after those of the objects read.
+func (p *pipeline) note(remark error) {
+	if p.Note != nil {
+		p.Note(remark.Error())
+	}
+}
+
+// finish visits what is left. An object's error comes before that of reading on.
 func (p *pipeline) finish(reading error) error {
-	p.start()
-	p.drain(0)
-	if p.err != nil {
+	if p.advance(0); p.err != nil {
 		return p.err
 	}
 	return reading

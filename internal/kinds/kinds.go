@@ -1,0 +1,97 @@
+// Package kinds lists the kinds of object that podfit reads, and the fields that
+// it reads of each. The file reader, fit/watch and the kubectl plugin share it.
+package kinds
+
+import (
+	"reflect"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// An Object is a pointer to an API type, such as *corev1.Pod.
+type Object interface {
+	runtime.Object
+	metav1.Object
+}
+
+// A Kind is one type of API object. It comes from Define, and never changes.
+type Kind struct {
+	schema.GroupVersionKind
+	Resource string // as in a URL: "pods"
+	Fields   Fields // those that podfit reads
+
+	goType reflect.Type
+}
+
+// All lists the kinds, each after those that its objects refer to.
+var All = []*Kind{
+	Define[corev1.Namespace]("v1", "namespaces", ""),
+	Define[corev1.Node]("v1", "nodes", node),
+	Define[corev1.LimitRange]("v1", "limitranges", "spec"),
+	Define[corev1.ResourceQuota]("v1", "resourcequotas", "spec status"),
+	Define[schedulingv1.PriorityClass]("scheduling.k8s.io/v1", "priorityclasses", "* -description"),
+	Define[nodev1.RuntimeClass]("node.k8s.io/v1", "runtimeclasses", "*"),
+	Define[storagev1.StorageClass]("storage.k8s.io/v1", "storageclasses", "* -parameters -mountOptions"),
+	Define[storagev1.CSIDriver]("storage.k8s.io/v1", "csidrivers", "spec { * -tokenRequests }"),
+	Define[storagev1.CSINode]("storage.k8s.io/v1", "csinodes", "spec"),
+	Define[storagev1.CSIStorageCapacity]("storage.k8s.io/v1", "csistoragecapacities", "*"),
+	Define[corev1.PersistentVolume]("v1", "persistentvolumes", "spec {"+volumeSource+"} status { phase }"),
+	Define[corev1.PersistentVolumeClaim]("v1", "persistentvolumeclaims", "spec status { * -conditions }"),
+	Define[storagev1.VolumeAttachment]("storage.k8s.io/v1", "volumeattachments", "spec { * inlineVolumeSpec {"+volumeSource+"} }"),
+	Define[resourcev1.DeviceClass](Devices+"/v1", "deviceclasses", "spec { * -config }"),
+	Define[resourcev1.ResourceSlice](Devices+"/v1", "resourceslices", "spec"),
+	Define[resourcev1.ResourceClaimTemplate](Devices+"/v1", "resourceclaimtemplates", "spec {"+metadata+"spec { devices { * -config } } }"),
+	Define[resourcev1.ResourceClaim](Devices+"/v1", "resourceclaims", resourceClaim),
+	Define[corev1.Service]("v1", "services", "spec { selector }"),
+	Define[policyv1.PodDisruptionBudget]("policy/v1", "poddisruptionbudgets", "spec status"),
+	Define[batchv1.CronJob]("batch/v1", "cronjobs", "spec { * jobTemplate {"+metadata+workload+"} }"),
+	Define[batchv1.Job]("batch/v1", "jobs", workload),
+	Define[appsv1.Deployment]("apps/v1", "deployments", workload),
+	Define[appsv1.ReplicaSet]("apps/v1", "replicasets", workload),
+	Define[appsv1.StatefulSet]("apps/v1", "statefulsets", workload),
+	Define[appsv1.DaemonSet]("apps/v1", "daemonsets", workload),
+	Define[corev1.ReplicationController]("v1", "replicationcontrollers", workload),
+	Define[corev1.Pod]("v1", "pods", pod),
+}
+
+// Devices is the API group of dynamic resource allocation.
+const Devices = "resource.k8s.io"
+
+// Define returns the Kind of the type T. fields says what is read beside the
+// metadata, in the notation of [Fields].
+func Define[T any](apiVersion, resource, fields string) *Kind {
+	goType := reflect.TypeFor[T]()
+	words := strings.Fields(strings.NewReplacer("{", " { ", "}", " } ").Replace("apiVersion kind" + metadata + fields))
+	return &Kind{schema.FromAPIVersionAndKind(apiVersion, goType.Name()), resource, parse(&words), goType}
+}
+
+// Of returns the Kind of an object by its Go type, or nil.
+func Of(object runtime.Object) *Kind {
+	goType := reflect.TypeOf(object)
+	for _, k := range All {
+		if goType != nil && goType.Kind() == reflect.Pointer && goType.Elem() == k.goType {
+			return k
+		}
+	}
+	return nil
+}
+
+// New returns an empty object.
+func (k *Kind) New() Object { return reflect.New(k.goType).Interface().(Object) }
+
+// APIVersion returns "v1", "apps/v1" or the like.
+func (k *Kind) APIVersion() string { return k.GroupVersion().String() }
+
+// Trim clears, in place, the fields of an object that podfit does not read.
+func (k *Kind) Trim(object runtime.Object) { k.Fields.trim(reflect.ValueOf(object)) }
