@@ -131,20 +131,15 @@ func (s *scheduler) place(c *candidate, choose chooser) (placed bool, err error)
 // settle places pods in turn, and returns those left over. Like the scheduler it
 // tries them again once others are placed, since affinity may need those.
 func (s *scheduler) settle(queue []*candidate, choose chooser) ([]*candidate, error) {
-	for {
-		var left []*candidate
-		for _, c := range queue {
-			if placed, err := s.place(c, choose); err != nil {
-				return nil, err
-			} else if !placed {
-				left = append(left, c)
-			}
-		}
-		if len(left) == len(queue) {
-			return left, nil
-		}
-		queue = left
+	tasks, err := retry(len(queue), func(i int) int32 { return queue[i].priority }, func(i int) (effort, error) {
+		placed, err := s.place(queue[i], choose)
+		return effort{placed, placed}, err
+	})
+	var left []*candidate
+	for _, i := range tasks {
+		left = append(left, queue[i])
 	}
+	return left, err
 }
 
 // run settles the pods, and completes the Plan.
