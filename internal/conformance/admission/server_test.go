@@ -34,17 +34,31 @@ func decode(t require.TestingT, manifest, internal runtime.Object) {
 	require.NoError(t, legacyscheme.Scheme.Convert(manifest, internal, nil))
 }
 
-func createPod(t require.TestingT, manifest *corev1.Pod) (*corev1.Pod, field.ErrorList) {
-	ctx, pod := context.Background(), new(core.Pod)
+// creation returns the request that creates a pod, and the pod in it.
+func creation(t require.TestingT, manifest *corev1.Pod) (admission.Attributes, *core.Pod) {
+	pod := new(core.Pod)
 	decode(t, manifest, pod)
 	if pod.Namespace == "" {
 		pod.Namespace = "default" // as kubectl sends it
 	}
-	request := admission.NewAttributesRecord(pod, nil, core.Kind("Pod").WithVersion("v1"), pod.Namespace, pod.Name,
-		core.Resource("pods").WithVersion("v1"), "", admission.Create, nil, false, nil)
+	return admission.NewAttributesRecord(pod, nil, core.Kind("Pod").WithVersion("v1"), pod.Namespace, pod.Name,
+		core.Resource("pods").WithVersion("v1"), "", admission.Create, nil, false, nil), pod
+}
+
+func addDefaultTolerations(t require.TestingT, request admission.Attributes) {
 	plugin := defaulttolerationseconds.NewDefaultTolerationSeconds()
 	plugin.InspectFeatureGates(utilfeature.DefaultFeatureGate)
-	require.NoError(t, plugin.Admit(ctx, request, nil))
+	require.NoError(t, plugin.Admit(context.Background(), request, nil))
+}
+
+func createPod(t require.TestingT, manifest *corev1.Pod) (*corev1.Pod, field.ErrorList) {
+	request, pod := creation(t, manifest)
+	addDefaultTolerations(t, request)
+	return storePod(t, pod)
+}
+
+func storePod(t require.TestingT, pod *core.Pod) (*corev1.Pod, field.ErrorList) {
+	ctx := context.Background()
 	podregistry.Strategy.PrepareForCreate(ctx, pod)
 	faults := podregistry.Strategy.Validate(ctx, pod)
 
