@@ -92,7 +92,7 @@ func drawTier(r *rand.Rand) string {
 	}
 }
 
-// owners returns those of the app's Service and controller that the scheduler reads.
+// owners returns those of the app's Service, budget and controller that the scheduler reads.
 func (c *Cluster) owners(a *app) []runtime.Object {
 	id := c.identity(a)
 	selected := map[string]string{nameLabel: id.labels[nameLabel], instanceLabel: id.name}
@@ -100,6 +100,9 @@ func (c *Cluster) owners(a *app) []runtime.Object {
 	var objects []runtime.Object
 	if a.service {
 		objects = append(objects, fresh(&corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Selector: selected}}))
+	}
+	if c.inUse() && a.service && a.replicas > 1 {
+		objects = append(objects, budget(a, &id))
 	}
 	meta.Name, meta.UID = id.controller, id.uid
 	selector, replicas := &metav1.LabelSelector{MatchLabels: selected}, int32(a.replicas)

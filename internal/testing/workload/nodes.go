@@ -95,7 +95,6 @@ func zoneName(zone uint8) string { return "eu-west-1" + string(rune('a'+zone)) }
 var epoch = time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC)
 
 // Node returns node i. Past the cluster's size, it is one that has yet to join.
-// Nodes list no images, so the scheduler's image locality score is always 0.
 func (c *Cluster) Node(i int) *corev1.Node {
 	r := c.random(nodeStream, i)
 	plan := c.nodes[i%len(c.nodes)]
@@ -136,6 +135,9 @@ func (c *Cluster) Node(i int) *corev1.Node {
 		n.Status.Conditions[0].Status = corev1.ConditionUnknown
 		taint(corev1.TaintNodeUnreachable, corev1.TaintEffectNoSchedule)
 		taint(corev1.TaintNodeUnreachable, corev1.TaintEffectNoExecute)
+	}
+	if c.inUse() {
+		n.Status.Images = images(r)
 	}
 	return fresh(n)
 }

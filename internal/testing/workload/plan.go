@@ -87,13 +87,13 @@ func (c *Cluster) planApps() {
 		}
 	}
 	total := n * PodsPerNode
-	if c.config.Mix == NearlyFull {
+	if c.full() {
 		total -= n
 	}
 	for len(c.homes) < total {
 		p.addApp(total - len(c.homes))
 	}
-	if c.config.Mix == NearlyFull {
+	if c.full() {
 		p.fill()
 	}
 }

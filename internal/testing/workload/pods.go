@@ -84,6 +84,7 @@ func template(a *app, id *identity) *corev1.Pod {
 func (c *Cluster) runningTemplate(a *app) *corev1.Pod {
 	id := c.identity(a)
 	pod := template(a, &id)
+	c.putInUse(pod, a)
 	addRules(&pod.Spec, a.rules, id.selector)
 	if a.rules&inPool != 0 {
 		p := &pools[a.pool]
@@ -133,6 +134,12 @@ func (c *Cluster) running(a *app, template []byte, replica, home int) *corev1.Po
 	name(pod, a.kind, replica, c.random(podStream+stream(a.id), replica))
 	pod.Spec.NodeName = nodeName(home)
 	setLabel(pod, corev1.LabelTopologyZone, zoneName(c.nodes[home].zone))
+	if c.inUse() {
+		pod.Status.StartTime = start(a, replica)
+	}
+	if c.stateful(a) {
+		mount(&pod.Spec, "data-"+pod.Name)
+	}
 	if a.kind == daemonSet {
 		requireNodes(&pod.Spec)
 		term := &pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0]

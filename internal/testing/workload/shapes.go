@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 )
 
 // Shape names the rules of an incoming pod.
@@ -26,6 +27,18 @@ const (
 	NodesIn500 Shape = "in500-nodes" // node affinity that lists 500 hostnames
 	PodsIn500  Shape = "in500-pods"  // anti-affinity by hostname that lists 500 apps, across namespaces
 )
+
+// Shapes of pods for a cluster in use: Plain, with one claim or a high priority.
+const (
+	BoundClaim  Shape = "bound-claim"  // its cloud disk is in one zone
+	ZonalClaim  Shape = "zonal-claim"  // waits for a cloud disk to be made
+	LocalClaim  Shape = "local-claim"  // waits for one of the free local volumes
+	PooledClaim Shape = "pooled-claim" // waits for a slice of a node's reported capacity
+	Urgent      Shape = "urgent"       // needs more CPU than a nearly full cluster has free, and may evict for it
+)
+
+// Claims returns the shapes that have a claim of one sort.
+func Claims() []Shape { return []Shape{BoundClaim, ZonalClaim, LocalClaim, PooledClaim} }
 
 // Shapes of pods that fit nowhere.
 const (
@@ -69,7 +82,11 @@ func (c *Cluster) Incoming(shape Shape, i int) *corev1.Pod {
 	if c.config.Mix != DefaultSpreading && a.kind != job {
 		pod.OwnerReferences = nil
 	}
+	c.putInUse(pod, a)
 	c.addShape(&pod.Spec, shape, id.selector, r)
+	if c.inUse() && i%2 == 1 && !slices.Contains(Claims(), shape) {
+		c.addShape(&pod.Spec, Claims()[i/2%2], id.selector, r)
+	}
 	return fresh(pod)
 }
 
@@ -118,6 +135,17 @@ func (c *Cluster) addShape(spec *corev1.PodSpec, shape Shape, own *metav1.LabelS
 			return c.identity(&c.apps[i]).name
 		})
 		repel(spec, acrossNamespaces(instanceLabel, metav1.LabelSelectorOpIn, names...), required)
+	case BoundClaim:
+		mount(spec, zoneName(uint8(r.IntN(zones))))
+	case ZonalClaim:
+		mount(spec, zonalClass)
+	case LocalClaim:
+		mount(spec, localClass)
+	case PooledClaim:
+		mount(spec, pooledClass)
+	case Urgent:
+		spec.Containers[0].Resources = container("", size{6000 + 500*r.Int64N(8), 4096}).Resources
+		spec.Priority = ptr.To(pick[int32](r, 1000, 10_000, urgentPriority))
 	case TooBig:
 		spec.Containers[0] = container("trainer", size{65000 + 1000*r.Int64N(32), 150 << 10})
 	case Misspelt:

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,7 +45,17 @@ const (
 	DefaultSpreading Mix = "default-spread"
 )
 
-// Variants returns every Mix but Usual.
+// These have what clusters have once people use them.
+const (
+	// InUse has up to 50 images and a CSINode on each node, a disk on one pod in
+	// five, five priorities, disruption budgets and a few nominated pods. Every
+	// other incoming pod has a claim, bound or waiting.
+	InUse Mix = "in-use"
+	// InUseAndFull is InUse and NearlyFull.
+	InUseAndFull Mix = "in-use-full"
+)
+
+// Variants returns each Mix that differs from Usual in one way.
 func Variants() []Mix { return []Mix{Heavy, ManyLabels, NearlyFull, Jobs, DefaultSpreading} }
 
 // Config describes a Cluster. The zero Config is the smallest usual cluster.
@@ -81,29 +92,38 @@ func New(config Config) *Cluster {
 func (c *Cluster) Size() int { return len(c.nodes) }
 
 // Objects yields the whole cluster, built afresh: Namespaces, Nodes, and then
-// for each workload its Service, its controller and its pods.
+// for each workload its Service, its controller and its pods. In a cluster in use
+// each is followed by its storage.
 func (c *Cluster) Objects() iter.Seq[runtime.Object] {
 	return func(yield func(runtime.Object) bool) {
+		all := func(objects []runtime.Object) bool {
+			return !slices.ContainsFunc(objects, func(o runtime.Object) bool { return !yield(o) })
+		}
+		if c.inUse() && !(all(storageClasses()) && all(c.nominated())) {
+			return
+		}
 		for i := range c.namespaces() {
 			if !yield(namespace(namespaceName(i), fmt.Sprintf("team-%d", i%16))) {
 				return
 			}
+			if c.inUse() && !all(spareClaims(namespaceName(i), c.random(claimStream, i))) {
+				return
+			}
 		}
 		for i := range c.nodes {
-			if !yield(c.Node(i)) {
+			if !yield(c.Node(i)) || c.inUse() && !all(c.nodeStorage(i)) {
 				return
 			}
 		}
 		for i := range c.apps {
 			a := &c.apps[i]
-			for _, owner := range c.owners(a) {
-				if !yield(owner) {
-					return
-				}
+			if !all(c.owners(a)) {
+				return
 			}
 			template := encode(c.runningTemplate(a))
 			for replica, home := range c.homes[a.first : a.first+a.replicas] {
-				if !yield(c.running(a, template, replica, int(home))) {
+				pod := c.running(a, template, replica, int(home))
+				if !yield(pod) || c.stateful(a) && !all(c.disk(pod, int(home))) {
 					return
 				}
 			}
@@ -139,6 +159,9 @@ const (
 	incomingStream
 	landingStream
 	podStream // and on: one for each app
+
+	storageStream stream = 1 << 40
+	claimStream          = storageStream + 1
 )
 
 // random returns the generator of item i, so that any object can be built alone.

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -99,6 +101,46 @@ func TestEveryMixIsAPossibleCluster(t *testing.T) {
 			}))
 		})
 	}
+}
+
+func TestAClusterInUseHasWhatItClaims(t *testing.T) {
+	c := New(Config{Seed: 1, Nodes: 500, Mix: InUse})
+	objects := slices.Collect(c.Objects())
+	for _, node := range only[*corev1.Node](objects) {
+		require.True(t, len(daemons) < len(node.Status.Images) && len(node.Status.Images) <= mostImages, node.Name)
+	}
+	assert.Len(t, only[*storagev1.CSINode](objects), c.Size())
+	assert.NotEmpty(t, only[*policyv1.PodDisruptionBudget](objects))
+
+	claims := map[string]bool{}
+	for _, pvc := range only[*corev1.PersistentVolumeClaim](objects) {
+		claims[pvc.Namespace+"/"+pvc.Name] = true
+	}
+	withClaims := func(pods []*corev1.Pod) (share float64) {
+		for _, pod := range pods {
+			if v := pod.Spec.Volumes[len(pod.Spec.Volumes)-1].PersistentVolumeClaim; v != nil {
+				require.True(t, claims[pod.Namespace+"/"+v.ClaimName], v.ClaimName)
+				share += 1 / float64(len(pods))
+			}
+		}
+		return share
+	}
+	pods, priorities, nominated := only[*corev1.Pod](objects), map[int32]bool{}, 0
+	for _, pod := range pods {
+		if pod.Spec.NodeName == "" {
+			nominated++
+		} else {
+			priorities[*pod.Spec.Priority] = true
+		}
+	}
+	assert.Equal(t, 3, nominated)
+	assert.Len(t, priorities, 5)
+	assert.InDelta(t, 0.2, withClaims(pods), 0.05)
+	var incoming []*corev1.Pod
+	for i := range 20 {
+		incoming = append(incoming, c.Incoming(Plain, i))
+	}
+	assert.InDelta(t, 0.5, withClaims(incoming), 0.01)
 }
 
 func avoidsItself(pod *corev1.Pod) bool {
