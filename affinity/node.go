@@ -10,6 +10,7 @@ import (
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/match"
+	"github.com/podfit/podfit/internal/opaque"
 	"github.com/podfit/podfit/internal/rules/nodeaffinity"
 	"github.com/podfit/podfit/score"
 	"github.com/podfit/podfit/selector"
@@ -47,7 +48,7 @@ const maxPartialSteps = 100_000
 func (r Required) MatchesPartial(nodeName string, nodeLabels selector.Partial) selector.Answer {
 	var open []match.Selector
 	for _, s := range r.rule.Alternatives(nodeName) {
-		if s = s.Given(nodeLabels.Labels, nodeLabels.Knows); selector.Selector(s).Satisfiable() {
+		if s = s.Given(nodeLabels.Labels, nodeLabels.Knows); satisfiable(s) {
 			open = append(open, s)
 		}
 	}
@@ -60,9 +61,14 @@ func (r Required) MatchesPartial(nodeName string, nodeLabels selector.Partial) s
 	return selector.Maybe
 }
 
+func satisfiable(s match.Selector) bool {
+	_, ok := match.Witness(s)
+	return ok
+}
+
 // Filter removes the nodes that do not match.
 func (r Required) Filter(x *topology.Index, nodes *topology.NodeSet) {
-	(*index.Shared)(x).Read(nil, (*index.NodeSet)(nodes), r.rule.Filter)
+	opaque.Open(x).Narrow(nil, opaque.Open(nodes), r.rule.Filter)
 }
 
 // Preferred is a pod's preferred node affinity. The zero value prefers no node.
@@ -88,8 +94,8 @@ func (p Preferred) Weight(nodeName string, nodeLabels map[string]string) int64 {
 // Score adds the normalised NodeAffinity score, times a weight, to the totals.
 // Only a term with a negative weight can lead to an error.
 func (p Preferred) Score(x *topology.Index, nodes *topology.NodeSet, weight int32) (err error) {
-	set := (*index.NodeSet)(nodes)
-	(*index.Shared)(x).Read(nil, set, func(q *index.Query, members bitset.Set) {
+	set := opaque.Open(nodes)
+	opaque.Open(x).Narrow(nil, set, func(q *index.Query, members bitset.Set) {
 		q.Raw.Reset(members)
 		p.rule.AddWeights(q, members)
 		err = q.Raw.AddTo(set, score.NodeAffinity, int64(weight))

@@ -1,6 +1,7 @@
 package affinity
 
 import (
+	"cmp"
 	"errors"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,6 +10,7 @@ import (
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/match"
+	"github.com/podfit/podfit/internal/opaque"
 	"github.com/podfit/podfit/internal/rules/interpod"
 	"github.com/podfit/podfit/score"
 	"github.com/podfit/podfit/topology"
@@ -45,12 +47,14 @@ func (t Term) Matches(namespace string, namespaceLabels, podLabels map[string]st
 
 // InterPod is a pod as the InterPodAffinity plugin sees it: its own terms, and
 // the labels that bound pods' terms select. The stored pod of the same namespace
-// and name is not counted. The zero value has neither terms nor labels. It is
-// immutable and safe for concurrent use.
+// and name is not counted. Nil and the zero value have neither terms nor labels.
+// It is immutable and safe for concurrent use.
 type InterPod struct {
-	pod   index.Pod
+	pod   index.Meta
 	terms interpod.Terms
 }
+
+var nobody InterPod
 
 // CompileInterPod compiles a pod, and keeps no reference to it. It fails for a
 // nil pod or a malformed selector, with which the scheduler finds no node.
@@ -58,7 +62,7 @@ func CompileInterPod(pod *corev1.Pod) (*InterPod, error) {
 	if pod == nil {
 		return nil, errors.New("the Pod is nil")
 	}
-	p := &InterPod{index.NewPod(pod, nil), interpod.Compile(pod.Spec.Affinity, pod.Namespace)}
+	p := &InterPod{index.MetaOf(pod), interpod.Compile(pod.Spec.Affinity, pod.Namespace)}
 	p.pod.Labels = match.NewLabels(pod.Labels)
 	if err := p.terms.Err(); err != nil {
 		return nil, p.pod.Wrap(err)
@@ -70,7 +74,8 @@ func CompileInterPod(pod *corev1.Pod) (*InterPod, error) {
 // anti-affinity, or the required anti-affinity of a bound pod. A pod that matches
 // its own affinity terms may start a series anywhere while no other pod does.
 func (p *InterPod) Filter(x *topology.Index, nodes *topology.NodeSet) {
-	(*index.Shared)(x).Read(&p.pod, (*index.NodeSet)(nodes), func(q *index.Query, nodes bitset.Set) {
+	p = cmp.Or(p, &nobody)
+	opaque.Open(x).Narrow(&p.pod, opaque.Open(nodes), func(q *index.Query, nodes bitset.Set) {
 		p.terms.FilterAffinity(q, nodes)
 		p.terms.FilterAntiAffinity(q, nodes)
 		interpod.FilterExisting(q, nodes)
@@ -80,8 +85,9 @@ func (p *InterPod) Filter(x *topology.Index, nodes *topology.NodeSet) {
 // Score adds the normalised InterPodAffinity score, times a weight, to the
 // totals. hardWeight is the scheduler's hardPodAffinityWeight, by default 1.
 func (p *InterPod) Score(x *topology.Index, nodes *topology.NodeSet, weight, hardWeight int32) {
-	set := (*index.NodeSet)(nodes)
-	(*index.Shared)(x).Read(&p.pod, set, func(q *index.Query, members bitset.Set) {
+	p = cmp.Or(p, &nobody)
+	set := opaque.Open(nodes)
+	opaque.Open(x).Narrow(&p.pod, set, func(q *index.Query, members bitset.Set) {
 		q.Raw.Reset(members)
 		p.terms.Score(q, int64(max(hardWeight, 0)))
 		_ = q.Raw.AddTo(set, score.InterPodAffinity, int64(weight)) // always in range

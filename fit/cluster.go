@@ -9,36 +9,31 @@
 //
 // A pod never counts against itself: queries leave out the stored pod of the
 // same namespace and name. An object without a UID is taken for a manifest, and
-// gets the defaults that the API server would give it.
+// gets the defaults that the API server would give it; see [Origin].
 package fit
 
 import (
-	"errors"
 	"fmt"
-	"sync"
 
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/cow"
-	"github.com/podfit/podfit/internal/index"
-	"github.com/podfit/podfit/internal/match"
-	"github.com/podfit/podfit/internal/owners"
-	"github.com/podfit/podfit/internal/pool"
-	"github.com/podfit/podfit/internal/rules/ports"
-	"github.com/podfit/podfit/internal/rules/resources"
-	"github.com/podfit/podfit/internal/rules/volumes"
+	"github.com/podfit/podfit/internal/engine"
+	"github.com/podfit/podfit/internal/opaque"
 )
 
 // Errors that others wrap, for errors.Is.
 var (
 	// ErrUnsupportedKind means that placement does not read objects of this type.
-	ErrUnsupportedKind = errors.New("unsupported kind")
+	ErrUnsupportedKind = errUnsupportedKind
 	// ErrUnknownNode means that no node has the given name.
-	ErrUnknownNode = errors.New("unknown node")
-	// ErrStaleCheckpoint means that a checkpoint has been rolled past, or is
-	// another Simulation's.
-	ErrStaleCheckpoint = errors.New("stale checkpoint")
+	ErrUnknownNode = errUnknownNode
+	// ErrStaleCheckpoint means that a checkpoint has been released or rolled past,
+	// or is another Simulation's.
+	ErrStaleCheckpoint = errStaleCheckpoint
 )
+
+// These keep the engine out of the documentation.
+var errUnsupportedKind, errUnknownNode, errStaleCheckpoint = engine.ErrUnsupportedKind, engine.ErrUnknownNode, engine.ErrStaleCheckpoint
 
 // A Cluster is an index of nodes, pods and the other objects that placement
 // reads. It is safe for concurrent readers and writers, and must not be copied.
@@ -49,45 +44,40 @@ type Cluster struct {
 
 // NewCluster returns an empty cluster.
 func NewCluster(options ...Option) (*Cluster, error) {
-	p := defaultProfile
+	config := engine.DefaultConfig()
 	for i, option := range options {
 		if option == nil {
 			return nil, fmt.Errorf("option %d is nil", i)
 		}
-		if err := option(&p); err != nil {
+		if err := option.apply(config); err != nil {
 			return nil, err
 		}
 	}
-	return &Cluster{state{profile: &p}}, nil
+	c := new(Cluster)
+	c.engine().Configure(config)
+	return c, nil
 }
 
 // state is what a Cluster and a Simulation have in common.
-type state struct {
-	mu      sync.RWMutex
-	profile *profile // nil for the default
-	tables
-	journal journal
+type state struct{ stateBox }
 
-	queries   pool.Pool[query]
-	peakWords int          // the most slots that queries may have grown for
-	labels    match.Labels // scratch for writes
-}
+type stateBox = opaque.Box[engine.State]
 
-type tables struct {
-	index     index.Index
-	resources resources.Table
-	ports     ports.Table
-	volumes   volumes.Table
-	owners    owners.Table
-	ledger    ledger
-	uids      cow.Map[objectKey, uint64] // hashed, of all but pods
-	nodeUIDs  cow.Vec[types.UID]         // by slot
-	replicas  int                        // nameless pods placed so far
-}
+func (s *state) engine() *engine.State { return opaque.In(&s.stateBox) }
 
-func (t *tables) fork() tables {
-	return tables{
-		t.index.Fork(), t.resources.Clone(), t.ports.Fork(), t.volumes.Fork(), t.owners.Fork(),
-		t.ledger.fork(), t.uids.Fork(), t.nodeUIDs.Fork(), t.replicas,
-	}
-}
+// Set adds or updates a Node, Pod, Namespace, Service, ReplicationController,
+// ReplicaSet, StatefulSet, PersistentVolume or PersistentVolumeClaim. Any other
+// type gives ErrUnsupportedKind. Objects may come in any order, and for one
+// object the last call wins. Setting a pod that is finished or has no node
+// removes it. Set keeps no reference to the object, and on an error changes
+// nothing.
+func (s *state) Set(object runtime.Object) error { return s.engine().Set(object) }
+
+// Delete removes an object. It reads only the type, namespace, name and UID,
+// and does nothing if the object is unknown or is stored with another UID. An
+// empty UID matches any. The pods of a deleted node count again if it returns.
+func (s *state) Delete(object runtime.Object) error { return s.engine().Delete(object) }
+
+// Has reports whether an object of this type, namespace and name is stored. Of
+// pods, only those that are bound and not finished are.
+func (s *state) Has(object runtime.Object) bool { return s.engine().Has(object) }

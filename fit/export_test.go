@@ -5,18 +5,29 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/store"
 )
 
 // Leftovers returns the path of whatever the tables still hold. It walks them by
 // reflection, so that a table which is added later is covered too.
-func (s *state) Leftovers() []string { return leftovers("tables", reflect.ValueOf(&s.tables).Elem()) }
+func (s *state) Leftovers() (found []string) {
+	s.engine().Read(func(st *store.Store) { found = leftovers("store", reflect.ValueOf(st).Elem()) })
+	return found
+}
 
 // bookkeeping names the fields that say nothing about the objects.
-var bookkeeping = []string{".epoch", ".mask", ".cells.used", ".cells.owned", ".index.identity", ".index.departures", "Labels.old", "Labels.row", "tables.replicas"}
+var bookkeeping = []string{".epoch", ".mask", ".cells.used", ".cells.owned", ".Index.identity", ".Index.departures", "Labels.old", "Labels.row", "store.labels", "store.Journal"}
 
 func leftovers(path string, v reflect.Value) (found []string) {
 	switch {
 	case v.IsZero() || slices.ContainsFunc(bookkeeping, func(s string) bool { return strings.HasSuffix(path, s) }):
+	case path == "store.tables":
+		for i := range v.Len() {
+			table := v.Index(i).FieldByName("value").Elem().Elem()
+			found = append(found, leftovers(path+"["+table.Type().String()+"]", table)...)
+		}
 	case v.Kind() == reflect.Struct:
 		for i := range v.NumField() {
 			found = append(found, leftovers(path+"."+v.Type().Field(i).Name, v.Field(i))...)
@@ -33,7 +44,7 @@ func leftovers(path string, v reflect.Value) (found []string) {
 
 // TermsExamined returns how many terms of bound pods a query tests against the pod.
 func (s *state) TermsExamined(p *Pod) (n int, err error) {
-	err = s.ask(p, func(q *query) error {
+	err = s.engine().Ask(p.compiled(), func(q *rule.Query) error {
 		q.Repelling()
 		n = reflect.ValueOf(&q.Query).Elem().FieldByName("candidates").Len()
 		return nil
@@ -43,8 +54,10 @@ func (s *state) TermsExamined(p *Pod) (n int, err error) {
 
 // TaintGroups returns how many lists of taints a query tests.
 func (s *state) TaintGroups() (n int) {
-	for range s.index.TaintGroups {
-		n++
-	}
+	s.engine().Read(func(st *store.Store) {
+		for range st.TaintGroups {
+			n++
+		}
+	})
 	return n
 }

@@ -29,7 +29,12 @@ func TestHasAndSelect(t *testing.T) {
 
 	pods, err := cluster.SelectPods("shop", &metav1.LabelSelector{MatchLabels: a.Labels})
 	require.NoError(t, err)
-	require.Equal(t, []*corev1.Pod{a, b}, pods)
+	require.Len(t, pods, 2)
+	for i, want := range []*corev1.Pod{a, b} {
+		stored, _ := cluster.Pod("shop", want.Name)
+		require.Equal(t, stored, pods[i])
+		require.Equal(t, []any{"shop", want.Name, want.Labels, "n"}, []any{stored.Namespace, stored.Name, stored.Labels, stored.Spec.NodeName})
+	}
 	pods, err = cluster.SelectPods("shop", nil)
 	require.NoError(t, err)
 	require.Empty(t, pods)

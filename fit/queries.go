@@ -1,6 +1,10 @@
 package fit
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/podfit/podfit/internal/opaque"
+)
 
 var errNilResult = errors.New("the result is nil")
 
@@ -21,61 +25,29 @@ func (s *state) answer(p *Pod, r *Result, filter, score bool) error {
 	if r == nil {
 		return errNilResult
 	}
-	err := s.ask(p, func(q *query) error {
-		if filter {
-			if err := q.prefilter(); err != nil {
-				return err
-			}
-			r.nodes.Fill(&s.index)
-			q.filter(r.nodes.Bits(&s.index))
-			r.unchecked = q.unchecked()
-		}
-		if score {
-			return q.score(&r.nodes)
-		}
-		return nil
-	})
-	if err != nil {
-		r.nodes.Clear()
-		r.unchecked = 0
-	}
-	return err
+	return s.engine().Answer(p.compiled(), r.inner(), filter, score)
 }
 
 // Check applies every rule to one node. The errors are Filter's, and
 // ErrUnknownNode. With an error the verdict fails every rule, so it never fits.
 func (s *state) Check(p *Pod, node string) (Verdict, error) {
-	verdict := Verdict{Failed: evaluatedRules}
-	err := s.ask(p, func(q *query) error {
-		slot := s.index.FindNode(node)
-		if slot < 0 {
-			return unknownNode(node)
-		}
-		if err := q.prefilter(); err != nil {
-			return err
-		}
-		verdict = Verdict{q.check(slot), q.unchecked()}
-		return nil
-	})
-	return verdict, err
+	failed, unchecked, err := s.engine().Check(p.compiled(), node)
+	return Verdict{Rules(failed), Rules(unchecked)}, err
 }
 
-// ask runs a query under the read lock.
-func (s *state) ask(p *Pod, run func(*query) error) error {
-	if p == nil {
-		return errNilPod
-	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	q := s.queries.Get()
-	defer s.queries.Put(q)
-	q.reset(s, p)
-	err := p.comparisonErr
-	if err == nil || q.profile.comparisons {
-		err = run(q)
-	}
+// Explain applies every rule to every node, and keeps the reasons. Its errors
+// are Rank's.
+func (s *state) Explain(p *Pod) (*Explanation, error) {
+	e, err := s.engine().Explain(p.compiled())
 	if err != nil {
-		return p.self.Wrap(err)
+		return nil, err
 	}
-	return nil
+	return &Explanation{opaque.Wrap(*e)}, nil
+}
+
+// ExplainNode is Check with the reasons: the report that Explain would give for one
+// node, but with no scores, as those depend on the other nodes. Its errors are Check's.
+func (s *state) ExplainNode(p *Pod, node string) (NodeReport, error) {
+	r, err := s.engine().ExplainNode(p.compiled(), node)
+	return nodeReport(r), err
 }

@@ -7,11 +7,9 @@ import (
 	"github.com/podfit/podfit/score"
 )
 
-// The types of this file are plain data that encodes to JSON. An Explanation
-// makes new values for each call, so they are the caller's to keep or change.
-// Sentences are for people, and their wording may change.
-
-// A NodeReport is the whole answer for one node. It is plain data.
+// A NodeReport is the whole answer for one node. It and the types in it are plain
+// values that encode to JSON, made anew for each call and so the caller's to keep or
+// change. Their sentences are for people, and the wording may change.
 type NodeReport struct {
 	Name     string    `json:"name"`
 	Failed   Rules     `json:"failed,omitempty"`
@@ -26,7 +24,7 @@ type NodeReport struct {
 	Scores []PluginScore `json:"scores,omitempty"`
 }
 
-// A PluginScore is one plugin's score for one node. It is plain data, and all 0
+// A PluginScore is one plugin's score for one node. It is all 0
 // where the plugin is skipped or turned off.
 type PluginScore struct {
 	Plugin     score.Plugin `json:"plugin"`
@@ -35,7 +33,7 @@ type PluginScore struct {
 	Weighted   int64        `json:"weighted"`
 }
 
-// A Failure is one way in which a node fails a rule. It is plain data.
+// A Failure is one way in which a node fails a rule.
 type Failure struct {
 	Rule       Rules  `json:"rule"`
 	Field      string `json:"field,omitempty"` // the path in the pod
@@ -57,13 +55,13 @@ type Failure struct {
 	MorePods int            `json:"morePods,omitempty"` // how many are left out
 }
 
-// A LabelMismatch is a requirement that a node's label fails. It is plain data.
+// A LabelMismatch is a requirement that a node's label fails.
 type LabelMismatch struct {
 	Wanted corev1.NodeSelectorRequirement `json:"wanted"`
 	Found  *string                        `json:"found"` // nil if the node lacks the label
 }
 
-// A Shortfall is a resource that a node has too little of. It is plain data.
+// A Shortfall is a resource that a node has too little of.
 type Shortfall struct {
 	Name        corev1.ResourceName `json:"name"`
 	Requested   resource.Quantity   `json:"requested"`
@@ -72,13 +70,13 @@ type Shortfall struct {
 	Short       resource.Quantity   `json:"short"`
 }
 
-// A Domain is the nodes that share a label. It is plain data.
+// A Domain is the nodes that share a label.
 type Domain struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
 }
 
-// A Skew is how a domain stands against a spread constraint. It is plain data.
+// A Skew is how a domain stands against a spread constraint.
 type Skew struct {
 	Count   int64 `json:"count"`   // the matching pods in the domain
 	Minimum int64 `json:"minimum"` // in the emptiest; 0 with fewer than minDomains
@@ -86,7 +84,7 @@ type Skew struct {
 	MaxSkew int64 `json:"maxSkew"`
 }
 
-// A Blocker is a bound pod that stands in the way. It is plain data.
+// A Blocker is a bound pod that stands in the way.
 type Blocker struct {
 	Namespace   string `json:"namespace"`
 	Name        string `json:"name"`
@@ -94,28 +92,27 @@ type Blocker struct {
 	Field       string `json:"field,omitempty"` // its term, for ExistingAntiAffinity
 }
 
-// A Group is the nodes that fail on the same fields for the same reasons. It is
-// plain data.
+// A Group is the nodes that fail on the same fields for the same reasons.
 type Group struct {
 	Nodes []string `json:"nodes"` // sorted
 	// Failures are the first node's. The others' may differ in what was found.
 	Failures []Failure `json:"failures"`
 }
 
-// A Suggestion is a set of changes to the pod that lets it fit. It is plain data.
+// A Suggestion is a set of changes to the pod that lets it fit.
 type Suggestion struct {
 	Changes []Change `json:"changes"`
 	Nodes   []string `json:"nodes"` // those that it would fit, sorted
 }
 
-// A Change lifts one constraint of a pod. It is plain data.
+// A Change takes one constraint off a pod.
 type Change struct {
 	Rule   Rules  `json:"rule"`
 	Field  string `json:"field"`
 	Action string `json:"action"` // in words
 }
 
-// A Hint is a likely mistake in a pod's rules. It is plain data.
+// A Hint is a likely mistake in a pod's rules.
 type Hint struct {
 	Kind     HintKind `json:"kind"`
 	Field    string   `json:"field"`

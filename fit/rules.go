@@ -3,16 +3,18 @@ package fit
 import (
 	"fmt"
 	"iter"
-	"math/bits"
 	"slices"
 	"strings"
+
+	"github.com/podfit/podfit/internal/engine"
+	"github.com/podfit/podfit/internal/rule"
 )
 
 // Rules is a set of placement rules. It is a plain value, and the zero value
 // is empty. Combine the constants with |.
 type Rules uint32
 
-// The rules, in the order in which the scheduler applies them.
+// The rules. All gives them in the order in which the scheduler applies them.
 const (
 	NodeName             Rules = 1 << iota // spec.nodeName of a manifest
 	Cordon                                 // the node's spec.unschedulable
@@ -37,27 +39,16 @@ const (
 	SchedulerName   // a pod that is another scheduler's
 )
 
-const (
-	evaluatedRules = ResourceClaims - 1
-	allRules       = SchedulerName<<1 - 1
-	volumeRules    = VolumeRestrictions | VolumeBinding | VolumeZone
-	kubeletRules   = NodeName | Taints | NodeAffinity | HostPorts | Resources | ResourceClaims | NodeFeatures
-)
-
-var ruleNames = [...]string{
-	"NodeName", "Cordon", "Taints", "AddedAffinity", "NodeAffinity", "HostPorts", "Resources",
-	"VolumeRestrictions", "VolumeBinding", "VolumeZone", "Spread", "PodAffinity", "PodAntiAffinity",
-	"ExistingAntiAffinity", "ResourceClaims", "NodeFeatures", "SchedulingGates", "SchedulerName",
-}
-
 // Has reports whether r has any of the given rules.
 func (r Rules) Has(rules Rules) bool { return r&rules != 0 }
 
 // All yields each rule of r alone, in the scheduler's order.
 func (r Rules) All() iter.Seq[Rules] {
 	return func(yield func(Rules) bool) {
-		for rest := r & allRules; rest != 0 && yield(rest&-rest); {
-			rest &= rest - 1
+		for _, row := range engine.Rules {
+			if r.Has(Rules(row.ID)) && !yield(Rules(row.ID)) {
+				return
+			}
 		}
 	}
 }
@@ -65,8 +56,10 @@ func (r Rules) All() iter.Seq[Rules] {
 // String returns the names of the rules, separated by commas.
 func (r Rules) String() string {
 	var names []string
-	for rule := range r.All() {
-		names = append(names, ruleNames[bits.TrailingZeros32(uint32(rule))])
+	for _, row := range engine.Rules {
+		if r.Has(Rules(row.ID)) {
+			names = append(names, row.Name)
+		}
 	}
 	return strings.Join(names, ", ")
 }
@@ -78,11 +71,11 @@ func (r Rules) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 func (r *Rules) UnmarshalText(text []byte) error {
 	var rules Rules
 	for name := range strings.FieldsSeq(strings.ReplaceAll(string(text), ",", " ")) {
-		i := slices.Index(ruleNames[:], name)
+		i := slices.IndexFunc(engine.Rules, func(row *rule.Rule) bool { return row.Name == name })
 		if i < 0 {
 			return fmt.Errorf("unknown rule %q", name)
 		}
-		rules |= 1 << i
+		rules |= Rules(engine.Rules[i].ID)
 	}
 	*r = rules
 	return nil

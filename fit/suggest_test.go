@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +17,6 @@ import (
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/fit"
-	"github.com/podfit/podfit/internal/rules/ports"
 	"github.com/podfit/podfit/internal/testing/answer"
 	"github.com/podfit/podfit/internal/testing/gen"
 	"github.com/podfit/podfit/taint"
@@ -97,8 +97,11 @@ func liftRequests(spec *corev1.PodSpec, lifted func(string) bool) {
 			c := &containers[i]
 			lists = append(lists, c.Resources.Requests)
 			c.Ports = slices.DeleteFunc(c.Ports, func(p corev1.ContainerPort) bool {
-				port := ports.Port{IP: cmp.Or(p.HostIP, "0.0.0.0"), Protocol: cmp.Or(p.Protocol, corev1.ProtocolTCP), Number: p.HostPort}
-				return lifted("give up the host port " + port.String())
+				port := fmt.Sprint(p.HostPort)
+				if p.HostIP != "" && p.HostIP != "0.0.0.0" {
+					port = net.JoinHostPort(p.HostIP, port)
+				}
+				return lifted("give up the host port " + port + "/" + string(cmp.Or(p.Protocol, corev1.ProtocolTCP)))
 			})
 		}
 	}

@@ -10,18 +10,18 @@ import (
 // comparisons a value may be any string, as in Matches: "n<0" is satisfiable,
 // though the API server stores no negative number.
 func (s Selector) Satisfiable() bool {
-	_, ok := match.Witness(match.Selector(s))
+	_, ok := match.Witness(s.compiled())
 	return ok
 }
 
 // Overlap reports whether one object can match both selectors, and if so
 // returns labels that show it.
 func (s Selector) Overlap(other Selector) (labels map[string]string, ok bool) {
-	return match.Witness(match.Selector(s), match.Selector(other))
+	return match.Witness(s.compiled(), other.compiled())
 }
 
 // Covers reports whether s matches every object that other matches.
-func (s Selector) Covers(other Selector) bool { return match.Selector(s).Covers(match.Selector(other)) }
+func (s Selector) Covers(other Selector) bool { return s.compiled().Covers(other.compiled()) }
 
 // Equal reports whether the selectors match the same objects, however they are
 // written.
@@ -58,8 +58,8 @@ func (a Answer) String() string { return [...]string{"no", "maybe", "yes"}[min(a
 // MatchesPartial is Matches for labels that are known in part. Like the
 // comparisons, it allocates.
 func (s Selector) MatchesPartial(p Partial) Answer {
-	switch open := match.Selector(s).Given(p.Labels, p.Knows); {
-	case !Selector(open).Satisfiable():
+	switch open := s.compiled().Given(p.Labels, p.Knows); {
+	case !wrap(open).Satisfiable():
 		return No
 	case open.IsEverything():
 		return Yes

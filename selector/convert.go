@@ -43,7 +43,7 @@ func Convert(upstream labels.Selector) (Selector, error) {
 		}
 		b.Add(r)
 	}
-	return Selector(b.Selector().Pack()), nil
+	return wrap(b.Selector().Pack()), nil
 }
 
 // AsSelector returns the selector as listers and clients take it. The zero
@@ -51,7 +51,7 @@ func Convert(upstream labels.Selector) (Selector, error) {
 // and lists everything.
 func (s Selector) AsSelector() labels.Selector {
 	var requirements []labels.Requirement
-	for _, r := range match.Selector(s).Spelled().Requirements() {
+	for _, r := range s.compiled().Printable().Requirements() {
 		op, values := r.Operator()
 		spelling := match.Selection(op)
 		if op == corev1.NodeSelectorOpIn && len(values) == 1 {
@@ -67,11 +67,11 @@ func (s Selector) AsSelector() labels.Selector {
 // AsLabelSelector returns the selector as API objects hold it: nil for the zero
 // Selector. It fails for > and <, which only the string syntax has.
 func (s Selector) AsLabelSelector() (*metav1.LabelSelector, error) {
-	if match.Selector(s).IsNothing() {
+	if s.compiled().IsNothing() {
 		return nil, nil
 	}
 	ls := &metav1.LabelSelector{}
-	for _, r := range match.Selector(s).Requirements() {
+	for _, r := range s.compiled().Requirements() {
 		op, values := r.Operator()
 		_, taken := ls.MatchLabels[r.Key]
 		switch {

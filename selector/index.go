@@ -54,9 +54,9 @@ func (x *Index[O, S]) SetSelector(name S, s Selector) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	id, _ := x.selectors.Intern(name)
-	*x.selectors.Edit(id) = match.Selector(s)
+	*x.selectors.Edit(id) = s.compiled()
 	x.anchors.Delete(id)
-	x.anchors.Add(id, match.Selector(s), nil)
+	x.anchors.Add(id, s.compiled(), nil)
 }
 
 // DeleteSelector removes a selector, if it is known.
@@ -77,7 +77,7 @@ func (x *Index[O, S]) AppendObjects(names []O, s Selector) []O {
 	space := x.scratch.Get()
 	defer x.scratch.Put(space)
 	space.selection.Reset(&x.labels)
-	space.selection.Require(match.Selector(s))
+	space.selection.Require(s.compiled())
 	space.selection.Run()
 	// This is compiled in the caller's package, where an iterator would allocate.
 	for _, id := range space.selection.Listed() {
@@ -93,9 +93,9 @@ func (x *Index[O, S]) AppendSelectors(names []S, labels Labels) []S {
 	defer x.mu.RUnlock()
 	space := x.scratch.Get()
 	defer x.scratch.Put(space)
-	space.candidates = x.anchors.Candidates(space.candidates[:0], match.Labels(labels), "")
+	space.candidates = x.anchors.Candidates(space.candidates[:0], labels.prepared, "")
 	for _, id := range space.candidates {
-		if x.selectors.At(int(id)).MatchesLabels(match.Labels(labels)) {
+		if x.selectors.At(int(id)).MatchesLabels(labels.prepared) {
 			names = append(names, x.selectors.Key(int(id)))
 		}
 	}

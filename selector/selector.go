@@ -8,18 +8,27 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podfit/podfit/internal/match"
+	"github.com/podfit/podfit/internal/opaque"
 )
 
 // A Selector is a compiled label selector. The zero value matches nothing, like
 // a nil selector in the API. It is immutable and safe for concurrent use, and
 // shares no memory with what it was made from.
-type Selector match.Selector
+type Selector struct {
+	selectorBox
+}
+
+type selectorBox = opaque.Box[match.Selector]
+
+func wrap(s match.Selector) Selector { return Selector{opaque.Wrap(s)} }
+
+func (s Selector) compiled() match.Selector { return *opaque.In(&s.selectorBox) }
 
 // Compile is metav1.LabelSelectorAsSelector, with the same errors. A nil
 // selector matches nothing, and an empty one everything.
 func Compile(ls *metav1.LabelSelector) (Selector, error) {
 	s, err := match.Compile(ls)
-	return Selector(s.Pack()), err
+	return wrap(s.Pack()), err
 }
 
 // Parse reads the syntax of kubectl's -l flag, such as "app=web,tier notin (db)".
@@ -35,7 +44,7 @@ func Parse(text string) (Selector, error) {
 // FromMap returns the selector that demands each label of m, as a Service or a
 // nodeSelector does. Like upstream it validates nothing. An empty map matches
 // everything, although a Service without a selector has no pods.
-func FromMap(m map[string]string) Selector { return Selector(match.FromMap(m).Pack()) }
+func FromMap(m map[string]string) Selector { return wrap(match.FromMap(m).Pack()) }
 
 // Match is Compile and Matches in one, for a selector that is used once. It
 // allocates only for an error.
@@ -44,21 +53,23 @@ func Match(ls *metav1.LabelSelector, labels map[string]string) (bool, error) {
 }
 
 // Matches reports whether the labels meet every requirement.
-func (s Selector) Matches(labels map[string]string) bool { return match.Selector(s).Matches(labels) }
+func (s Selector) Matches(labels map[string]string) bool { return s.compiled().Matches(labels) }
 
 // MatchesLabels is Matches for prepared labels.
 func (s Selector) MatchesLabels(labels Labels) bool {
-	return match.Selector(s).MatchesLabels(match.Labels(labels))
+	return s.compiled().MatchesLabels(labels.prepared)
 }
 
 // String returns text that Parse reads back, provided that the keys and values
 // are valid. The zero Selector prints as a contradiction, where upstream's
 // prints as "" and comes back matching everything.
-func (s Selector) String() string { return match.Selector(s).String() }
+func (s Selector) String() string { return s.compiled().String() }
 
 // Labels is a set of labels, prepared for matching against many selectors. The
 // zero value is empty. It is immutable and safe for concurrent use.
-type Labels match.Labels
+type Labels struct {
+	prepared match.Labels
+}
 
 // NewLabels prepares a copy of m.
-func NewLabels(m map[string]string) Labels { return Labels(match.NewLabels(m).Pack()) }
+func NewLabels(m map[string]string) Labels { return Labels{match.NewLabels(m).Pack()} }

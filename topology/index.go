@@ -11,9 +11,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/match"
+	"github.com/podfit/podfit/internal/opaque"
 	"github.com/podfit/podfit/internal/rules/interpod"
 	"github.com/podfit/podfit/selector"
 )
@@ -21,10 +21,14 @@ import (
 // An Index holds nodes, namespaces and bound pods, which may come in any order.
 // It keeps no reference to them. The zero value is empty. It is safe for
 // concurrent readers and writers, each call seeing one state, and must not be
-// copied.
-type Index index.Shared
+// copied. Filters and scores take a nil Index for an empty one.
+type Index struct {
+	indexBox
+}
 
-func (x *Index) shared() *index.Shared { return (*index.Shared)(x) }
+type indexBox = opaque.Box[index.Shared]
+
+func (x *Index) shared() *index.Shared { return opaque.Open(x) }
 
 // SetNode adds or updates a node. It fails for a nil or nameless one.
 func (x *Index) SetNode(node *corev1.Node) error {
@@ -54,9 +58,9 @@ func (x *Index) SetPod(pod *corev1.Pod) error {
 		x.DeletePod(pod.Namespace, pod.Name)
 		return nil
 	}
-	p := index.NewPod(pod, interpod.Compile(pod.Spec.Affinity, pod.Namespace).All)
+	p, terms := index.MetaOf(pod), interpod.Compile(pod.Spec.Affinity, pod.Namespace).All
 	p.Labels = match.NewLabels(pod.Labels)
-	x.shared().Write(func(x *index.Index) { x.SetPod(&p, pod.Spec.NodeName) })
+	x.shared().Write(func(x *index.Index) { x.SetPod(&p, terms, pod.Spec.NodeName) })
 	return nil
 }
 
@@ -96,12 +100,12 @@ type Count struct {
 // with the pods that a selector matches there: in the given namespaces, or in
 // all if none is given.
 func (x *Index) Counts(topologyKey string, pods selector.Selector, namespaces ...string) map[string]Count {
-	term := match.Term{Selector: match.Selector(pods), Namespaces: match.Distinct(namespaces)}
+	term := match.Term{Selector: opaque.Copy(pods), Namespaces: match.Distinct(namespaces)}
 	if len(namespaces) == 0 {
 		term.NamespaceSelector = match.All(nil)
 	}
 	counts := map[string]Count{}
-	x.shared().Read(nil, nil, func(q *index.Query, _ bitset.Set) {
+	x.shared().Read(nil, func(q *index.Query) {
 		q.SelectPods(term)
 		perDomain := func(note func(c *Count, pods int)) {
 			q.Counts.Reset(q.Words())

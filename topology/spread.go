@@ -14,10 +14,10 @@ import (
 
 // Spread is the topology spread constraints of a pod, as the PodTopologySpread
 // plugin applies them. The stored pod of the same namespace and name is not
-// counted. The zero value has no constraints. It is immutable and safe for
-// concurrent use.
+// counted. Nil and the zero value have no constraints. It is immutable and safe
+// for concurrent use.
 type Spread struct {
-	pod        index.Pod
+	pod        index.Meta
 	hard, soft spread.Constraints
 }
 
@@ -28,7 +28,7 @@ func CompileSpread(pod *corev1.Pod) (*Spread, error) {
 		return nil, errors.New("the Pod is nil")
 	}
 	s := &Spread{
-		pod:  index.NewPod(pod, nil),
+		pod:  index.MetaOf(pod),
 		hard: spread.Compile(pod.Spec.TopologySpreadConstraints, corev1.DoNotSchedule, pod.Labels),
 		soft: spread.Compile(pod.Spec.TopologySpreadConstraints, corev1.ScheduleAnyway, pod.Labels),
 	}
@@ -59,16 +59,19 @@ func (in Inclusion) resolve(q *index.Query) spread.Inclusion {
 
 // Filter removes the nodes that fail a DoNotSchedule constraint.
 func (s *Spread) Filter(x *Index, nodes *NodeSet, in Inclusion) {
-	x.shared().Read(&s.pod, nodes.inner(), func(q *index.Query, nodes bitset.Set) { s.hard.Filter(q, in.resolve(q), nodes) })
+	if s == nil {
+		return
+	}
+	x.shared().Narrow(&s.pod, nodes.inner(), func(q *index.Query, nodes bitset.Set) { s.hard.Filter(q, in.resolve(q), nodes) })
 }
 
 // Score adds the normalised score of the ScheduleAnyway constraints, times a
 // weight, to the totals. Only a maxSkew below 1 can lead to an error.
 func (s *Spread) Score(x *Index, nodes *NodeSet, in Inclusion, weight int32) (err error) {
-	if len(s.soft.List) == 0 {
+	if s == nil || len(s.soft.List) == 0 {
 		return nil
 	}
-	x.shared().Read(&s.pod, nodes.inner(), func(q *index.Query, members bitset.Set) {
+	x.shared().Narrow(&s.pod, nodes.inner(), func(q *index.Query, members bitset.Set) {
 		s.soft.Score(q, in.resolve(q), members)
 		err = q.Raw.AddTo(nodes.inner(), score.PodTopologySpread, int64(weight))
 	})

@@ -98,7 +98,7 @@ func (a *auditor) taintsOf(name string) (taints []corev1.Taint, exists bool) {
 
 func (a *auditor) judge(pod *corev1.Pod) (Violation, error) {
 	v := Violation{Node: pod.Spec.NodeName}
-	compiled, err := fit.Compile(unpinned(pod))
+	compiled, err := a.sim.Compile(unpinned(pod))
 	if err != nil {
 		return v, err
 	}
@@ -110,7 +110,7 @@ func (a *auditor) judge(pod *corev1.Pod) (Violation, error) {
 	if v.Failed == 0 || isDaemon(pod) {
 		return v, nil
 	}
-	c, err := recreated(pod)
+	c, err := recreated(a.sim, pod)
 	if err != nil {
 		return v, err
 	}

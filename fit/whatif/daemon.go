@@ -109,7 +109,7 @@ func addDaemonTolerations(spec *corev1.PodSpec) {
 
 // placeDaemon places the pod for one node, and returns it if it does not fit.
 func (s *scheduler) placeDaemon(w *workload, node string) (stuck *candidate, err error) {
-	c, err := newCandidate(w.daemonPod(node))
+	c, err := newCandidate(s.sim, w.daemonPod(node))
 	if err != nil {
 		return nil, err
 	}

@@ -2,8 +2,6 @@ package whatif
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,8 +37,8 @@ func isCordon(t corev1.Taint) bool {
 // Drain asks whether the pods of some nodes can all go elsewhere, with the nodes
 // kept and cordoned, so that their domains still count for skew.
 //
-// The Simulation keeps too little of a pod to move it, so pods must hold every
-// pod of these nodes; others are passed over. DaemonSet and static pods stay, as
+// pods may be nil. One that is given stands for the stored pod of its name, as when
+// trying smaller requests; those of other nodes are passed over. DaemonSet and static pods stay, as
 // with kubectl drain. Terminating and finished pods go without a replacement. The
 // rest are evicted together and then placed, highest priority first. None is put
 // back on a drained node, even if it tolerates the cordon; Why may list that node
@@ -81,6 +79,7 @@ func drain(s scheduler, pods []*corev1.Pod, nodes []string, remove bool) (Plan, 
 	}
 	return atomically(sim, func() (Plan, error) {
 		start := sim.Checkpoint()
+		defer sim.Release(start)
 		residents, err := residentsOf(sim, pods, nodes)
 		if err != nil {
 			return Plan{}, err
@@ -125,9 +124,9 @@ func residentsOf(sim *fit.Simulation, pods []*corev1.Pod, nodes []string) ([]res
 			residents[i].pod = pod
 		}
 	}
-	for _, r := range residents {
+	for i, r := range residents {
 		if r.pod == nil {
-			return nil, fmt.Errorf("the pod %q runs on the node %q, but is not among those given", r.name, r.node)
+			residents[i].pod, _ = sim.Pod(r.name.Namespace, r.name.Name)
 		}
 	}
 	return residents, nil
@@ -155,13 +154,15 @@ func evict(sim *fit.Simulation, residents []resident, all bool) ([]*candidate, e
 		if stays && !all {
 			continue
 		}
-		named.Namespace, named.Name = r.name.Namespace, r.name.Name
-		err := sim.Delete(&named)
 		if !stays && !isLeaving(r.pod) {
-			c, compileErr := recreated(r.pod)
-			c.from, queue, err = r.node, append(queue, c), errors.Join(err, compileErr)
+			c, err := recreated(sim, r.pod)
+			if err != nil {
+				return nil, err
+			}
+			c.from, queue = r.node, append(queue, c)
 		}
-		if err != nil {
+		named.Namespace, named.Name = r.name.Namespace, r.name.Name
+		if err := sim.Delete(&named); err != nil {
 			return nil, err
 		}
 	}

@@ -41,10 +41,9 @@ func TestDrainMovesOnlyWhatWouldComeBack(t *testing.T) {
 	require.Empty(t, sim.Pods("a1"))
 
 	sim, pods = simulate(documents...)
-	_, err := whatif.Drain(sim, pods[1:], "a1")
-	require.EqualError(t, err, `the pod "default/low" runs on the node "a1", but is not among those given`)
+	require.Equal(t, whatif.Plan{Placed: moves}, must(whatif.Drain(sim.Simulate(), nil, "a1")))
 	pods[0].Spec.NodeSelector = map[string]string{"a": "?"}
-	_, err = whatif.Drain(sim, pods, "a1")
+	_, err := whatif.Drain(sim, pods, "a1")
 	require.ErrorContains(t, err, "spec.nodeSelector")
 	require.False(t, must(sim.Node("a1")).Spec.Unschedulable)
 }

@@ -197,7 +197,7 @@ func (s *scheduler) placeReplicas(w *workload, running []*corev1.Pod, n int) err
 			replica++
 		}
 		pod := w.pod(replica)
-		if c, err = newCandidate(pod); err != nil {
+		if c, err = newCandidate(s.sim, pod); err != nil {
 			return nil, err
 		}
 		return c, w.setClaims(s.sim, pod)
@@ -209,7 +209,7 @@ func placeCopies(s scheduler, pod *corev1.Pod, n int) (Plan, error) {
 	if nameless.Name = ""; pod.GenerateName == "" && pod.Name != "" {
 		nameless.GenerateName = pod.Name + "-"
 	}
-	c, err := recreated(&nameless)
+	c, err := recreated(s.sim, &nameless)
 	if err != nil {
 		return Plan{}, err
 	}

@@ -61,7 +61,7 @@ func (p Planner) ScaleUp(ctx context.Context, sim *fit.Simulation, group NodeGro
 		if err != nil {
 			return Growth{}, err
 		}
-		queue, err := candidates(pods)
+		queue, err := candidates(sim, pods)
 		if err != nil {
 			return Growth{}, err
 		}
@@ -137,6 +137,7 @@ func (g *grower) choose(c *candidate) (string, error) {
 		return node, err
 	}
 	before := g.sim.Checkpoint()
+	defer g.sim.Release(before)
 	added, number, err := g.addNode()
 	if err != nil {
 		return "", err
@@ -152,6 +153,7 @@ func (g *grower) choose(c *candidate) (string, error) {
 // a faulty template that no pod needed.
 func (g *grower) refusals(left []*candidate) ([]Refusal, error) {
 	before := g.sim.Checkpoint()
+	defer g.sim.Release(before)
 	node, _, err := g.addNode()
 	if err == nil && len(left) > 0 {
 		err = g.plan.leave(g.sim, left[0], len(left))

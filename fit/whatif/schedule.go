@@ -19,8 +19,8 @@ type candidate struct {
 	unchecked  fit.Rules // beside those that queries report
 }
 
-func newCandidate(pod *corev1.Pod) (*candidate, error) {
-	compiled, err := fit.Compile(pod)
+func newCandidate(sim *fit.Simulation, pod *corev1.Pod) (*candidate, error) {
+	compiled, err := sim.Compile(pod)
 	c := &candidate{pod: compiled, name: nameOf(pod)}
 	if pod.Spec.Priority != nil {
 		c.priority = *pod.Spec.Priority
@@ -30,7 +30,7 @@ func newCandidate(pod *corev1.Pod) (*candidate, error) {
 
 // recreated returns the pod that would take the place of one that runs: it has
 // no node and no status, and its ephemeral volumes are yet to be provisioned.
-func recreated(pod *corev1.Pod) (*candidate, error) {
+func recreated(sim *fit.Simulation, pod *corev1.Pod) (*candidate, error) {
 	fresh := corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
 	fresh.Spec.NodeName, fresh.DeletionTimestamp = "", nil
 	var unchecked fit.Rules
@@ -41,13 +41,13 @@ func recreated(pod *corev1.Pod) (*candidate, error) {
 			fresh.Spec.Volumes[i].Ephemeral = nil
 		}
 	}
-	c, err := newCandidate(&fresh)
+	c, err := newCandidate(sim, &fresh)
 	c.from, c.unchecked = pod.Spec.NodeName, unchecked
 	return c, err
 }
 
 // candidates takes pending pods as they are, and running ones as recreated.
-func candidates(pods []*corev1.Pod) ([]*candidate, error) {
+func candidates(sim *fit.Simulation, pods []*corev1.Pod) ([]*candidate, error) {
 	if err := checkPods(pods); err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func candidates(pods []*corev1.Pod) ([]*candidate, error) {
 		if pod.Spec.NodeName == "" {
 			prepare = newCandidate
 		}
-		c, err := prepare(pod)
+		c, err := prepare(sim, pod)
 		if err != nil {
 			return nil, err
 		}
@@ -164,7 +164,7 @@ func FirstFit(sim *fit.Simulation, pods []*corev1.Pod, nodes []string) (Plan, er
 // FirstFit is [FirstFit] with the Planner's options.
 func (p Planner) FirstFit(ctx context.Context, sim *fit.Simulation, pods []*corev1.Pod, nodes []string) (Plan, error) {
 	return atomically(sim, func() (Plan, error) {
-		queue, err := candidates(pods)
+		queue, err := candidates(sim, pods)
 		if err != nil {
 			return Plan{}, err
 		}

@@ -85,6 +85,7 @@ func atomically[T any](sim *fit.Simulation, change func() (T, error)) (T, error)
 		return none, errNilSimulation
 	}
 	start := sim.Checkpoint()
+	defer sim.Release(start)
 	result, err := change()
 	if err != nil {
 		return none, errors.Join(err, sim.Rollback(start))

@@ -21,7 +21,7 @@ func TestCountsFollowEveryChange(t *testing.T) {
 		pods := map[string]placed{}
 		set := func(name string, p placed) {
 			pods[name] = p
-			x.SetPod(&Pod{Name: name, Labels: match.NewLabels(map[string]string{"app": p.app})}, p.node)
+			x.SetPod(&Meta{Name: name, Labels: match.NewLabels(map[string]string{"app": p.app})}, nil, p.node)
 		}
 		for i := range 60 {
 			set(fmt.Sprint("p", i), placed{apps.Draw(t, "app"), fmt.Sprint("n", i%3)})
@@ -37,7 +37,7 @@ func TestCountsFollowEveryChange(t *testing.T) {
 			},
 			"": func(t *rapid.T) {
 				app, self := apps.Draw(t, "selected"), names.Draw(t, "self")
-				q.Reset(&x, &Pod{Name: self})
+				q.Reset(&x, &Meta{Name: self})
 				q.SelectPeers(match.FromMap(map[string]string{"app": app}))
 				q.Counts.Reset(q.Words())
 				q.Count(&q.Counts, 3)

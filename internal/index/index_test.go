@@ -18,8 +18,8 @@ import (
 func TestAForkKeepsWhatTheOriginalDeletes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var live Index
-		nodes, pods := map[string]*corev1.Node{}, map[int]Pod{}
-		hosts := map[int]string{}
+		nodes, pods := map[string]*corev1.Node{}, map[int]Meta{}
+		hosts, terms := map[int]string{}, map[int]match.Term{}
 		for _, n := range rapid.SliceOfN(gen.Node(), 4, 12).Draw(t, "nodes") {
 			live.SetNode(n.Name, n.Labels, &n.Spec)
 			nodes[n.Name] = n
@@ -27,10 +27,10 @@ func TestAForkKeepsWhatTheOriginalDeletes(t *testing.T) {
 		for _, source := range rapid.SliceOfN(gen.BoundPod(), 8, 20).Draw(t, "pods") {
 			sourceTerm := gen.PodAffinityTerm().Draw(t, "term")
 			term, _ := match.CompileTerm(&sourceTerm, source.Namespace) // a malformed one selects nothing
-			p := NewPod(source, []match.Term{term})
+			p := MetaOf(source)
 			p.Labels = match.NewLabels(map[string]string{"node": source.Spec.NodeName})
-			id := live.SetPod(&p, source.Spec.NodeName)
-			pods[id], hosts[id] = p, source.Spec.NodeName
+			id := live.SetPod(&p, []match.Term{term}, source.Spec.NodeName)
+			pods[id], hosts[id], terms[id] = p, source.Spec.NodeName, term
 		}
 		live.PutNamespace("shop", &match.Labels{})
 
@@ -54,11 +54,10 @@ func TestAForkKeepsWhatTheOriginalDeletes(t *testing.T) {
 			require.True(t, slices.EqualFunc(n.Spec.Taints, x.Taints(slot), func(a, b corev1.Taint) bool { a.TimeAdded = nil; return a == b }))
 		}
 		for id, want := range pods {
-			got, node := x.Pod(id)
-			require.Len(t, got.Terms, 1)
-			require.Equal(t, want.Terms[0].AppendIdentity(nil), got.Terms[0].AppendIdentity(nil))
-			want.Terms, got.Terms = nil, nil
-			require.Equal(t, want, got)
+			node, term := x.NodeOf(id), terms[id]
+			require.Len(t, x.podTerms.Get(id), 1)
+			require.Equal(t, term.AppendIdentity(nil), x.terms.At(int(x.podTerms.Get(id)[0])).term.AppendIdentity(nil))
+			require.Equal(t, want, x.Meta(id))
 			require.Equal(t, hosts[id], node)
 			require.True(t, x.PodsOn(x.FindSlot(node)).Has(id))
 		}
@@ -91,7 +90,7 @@ func TestBestAcrossPagesAndChanges(t *testing.T) {
 		}
 		s.Fill(&x)
 		s.Add(func(name string) int64 { return want[name] })
-		require.Equal(t, want, maps.Collect(s.All()))
+		require.Equal(t, want, maps.Collect(s.All))
 		for len(want) > 0 {
 			best, _ := s.Best()
 			for name, total := range want {
@@ -119,15 +118,15 @@ func tenants(selected int) (*Query, match.Term) {
 		labels := match.NewLabels(map[string]string{"chosen": fmt.Sprint(i < selected-1)})
 		x.PutNamespace(fmt.Sprint(i), &labels)
 		for j := range 20 {
-			p := Pod{Namespace: fmt.Sprint(i), Name: fmt.Sprint(j)}
+			p := Meta{Namespace: fmt.Sprint(i), Name: fmt.Sprint(j)}
 			if j%2 == 0 {
 				p.Labels = match.NewLabels(web)
 			}
-			x.SetPod(&p, "n")
+			x.SetPod(&p, nil, "n")
 		}
 	}
 	var q Query
-	q.Reset(&x, &Pod{Namespace: "0", Name: "0"})
+	q.Reset(&x, &Meta{Namespace: "0", Name: "0"})
 	return &q, match.Term{Selector: match.FromMap(web), Namespaces: []string{"999"}, NamespaceSelector: match.FromMap(map[string]string{"chosen": "true"})}
 }
 
@@ -153,10 +152,10 @@ func TestSelectSetOnKeepsThePodsOfTheNodes(t *testing.T) {
 	for i := range 100 {
 		node := fmt.Sprint(i % 10)
 		x.SetNode(node, nil, &corev1.NodeSpec{})
-		x.SetPod(&Pod{Name: fmt.Sprint(i), Terminating: i < 50}, node)
+		x.SetPod(&Meta{Name: fmt.Sprint(i), Terminating: i < 50}, nil, node)
 	}
 	var q Query
-	q.Reset(&x, &Pod{Name: "13"})
+	q.Reset(&x, &Meta{Name: "13"})
 	nodes := q.Borrow(x.Nodes())
 	q.SelectSetOn(&x.terminating, nodes)
 	require.Equal(t, 49, q.SelectedAtMost())

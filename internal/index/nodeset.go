@@ -1,8 +1,6 @@
 package index
 
 import (
-	"iter"
-	"math/bits"
 	"slices"
 
 	"github.com/podfit/podfit/internal/bitset"
@@ -17,10 +15,19 @@ type NodeSet struct {
 	spare  bitset.Set
 	totals []int64 // by slot, less base; empty while all are equal
 	base   int64
+	looped bool // whether a loop over All is reading this memory
+}
+
+// unshare leaves the memory to the loop that is reading it, if there is one.
+func (s *NodeSet) unshare() {
+	if s.looped {
+		*s = NodeSet{roster: slices.Clone(s.roster), bits: slices.Clone(s.bits), totals: slices.Clone(s.totals), base: s.base}
+	}
 }
 
 // Fill makes s every node of x, with totals of 0.
 func (s *NodeSet) Fill(x *Index) {
+	s.unshare()
 	s.bits = s.bits.Zero(x.Words())
 	s.bits.Copy(x.Nodes())
 	s.adopt(x.roster)
@@ -47,6 +54,7 @@ func (s *NodeSet) adopt(r Roster) {
 // nodes have come or gone since s was filled, it first finds its members again
 // by name, drops those that are gone, and clears the totals.
 func (s *NodeSet) Bits(x *Index) bitset.Set {
+	s.unshare()
 	if len(s.bits) == x.Words() && slices.Equal(s.roster, x.roster) {
 		return s.bits
 	}
@@ -96,17 +104,16 @@ func (s *NodeSet) Total(slot int) int64 {
 // Len returns the number of nodes.
 func (s *NodeSet) Len() int { return s.bits.Len() }
 
-// All yields each node's name and total.
-func (s *NodeSet) All() iter.Seq2[string, int64] {
-	return func(yield func(string, int64) bool) {
-		for w, word := range s.bits { // a nested iterator would allocate in other packages
-			for ; word != 0; word &= word - 1 {
-				if slot := w<<6 | bits.TrailingZeros64(word); !yield(s.roster.Name(slot), s.Total(slot)) {
-					return
-				}
-			}
+// All yields each node's name and total, as they were when the loop began.
+func (s *NodeSet) All(yield func(string, int64) bool) {
+	view := *s
+	s.looped = true
+	for slot := range view.bits.All() {
+		if !yield(view.roster.Name(slot), view.Total(slot)) {
+			break
 		}
 	}
+	s.looped = s.looped && view.looped // an outer loop may still be reading
 }
 
 // Keep removes the nodes that keep refuses.

@@ -7,25 +7,25 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/cow"
 	"github.com/podfit/podfit/internal/match"
 )
 
-// A Pod is what the Index reads of a pod. It is plain data.
-type Pod struct {
+// Meta is what the Index reads of a pod's metadata. It is a plain value.
+type Meta struct {
 	Namespace, Name string
 	Labels          match.Labels
-	Terms           []match.Term
 	Terminating     bool
 }
 
-// NewPod reads a pod, but for its labels, which the caller prepares.
-func NewPod(pod *corev1.Pod, terms []match.Term) Pod {
-	return Pod{Namespace: pod.Namespace, Name: pod.Name, Terms: terms, Terminating: pod.DeletionTimestamp != nil}
+// MetaOf reads a pod, but for its labels, which the caller prepares.
+func MetaOf(pod *corev1.Pod) Meta {
+	return Meta{Namespace: pod.Namespace, Name: pod.Name, Terminating: pod.DeletionTimestamp != nil}
 }
 
 // Wrap names the pod in an error.
-func (p *Pod) Wrap(err error) error { return fmt.Errorf("Pod %q: %w", p.Namespace+"/"+p.Name, err) }
+func (p *Meta) Wrap(err error) error { return fmt.Errorf("Pod %q: %w", p.Namespace+"/"+p.Name, err) }
 
 // Finished reports whether a pod has ended, and so is hidden from the scheduler.
 func Finished(pod *corev1.Pod) bool {
@@ -70,19 +70,22 @@ func (x *Index) PodsOn(slot int) *cow.Set { return &x.slots.At(slot).pods }
 // FindSlot returns the slot of a node that is known or has pods, or -1.
 func (x *Index) FindSlot(node string) int { return x.slots.Find(node) }
 
-// Pod returns the arguments of SetPod that would restore a pod.
-func (x *Index) Pod(id int) (p Pod, node string) {
+// NodeOf returns the name of the node that a pod is bound to, known or not.
+func (x *Index) NodeOf(id int) string { return x.slots.Key(x.Host(id)) }
+
+// Meta returns a copy of a pod's metadata.
+func (x *Index) Meta(id int) (p Meta) {
 	p.Namespace, p.Name = x.PodName(id)
 	p.Labels, p.Terminating = match.NewLabels(x.podLabels.Labels(id)), x.Terminating(id)
-	for _, term := range x.podTerms.Get(id) {
-		p.Terms = append(p.Terms, *x.terms.At(int(term)).term)
-	}
-	return p, x.slots.Key(x.Host(id))
+	return p
 }
+
+// Pods returns the numbers of all pods, for reading until the next write.
+func (x *Index) Pods() bitset.Set { return x.pods.Used() }
 
 // SetPod adds or updates a bound pod, and returns its number. It keeps only
 // the terms, which are immutable.
-func (x *Index) SetPod(p *Pod, node string) int {
+func (x *Index) SetPod(p *Meta, terms []match.Term, node string) int {
 	namespace, _ := x.namespaces.Intern(p.Namespace)
 	id, added := x.pods.Intern(podKey{p.Name, int32(namespace)})
 	slot, _ := x.slots.Intern(node)
@@ -98,7 +101,7 @@ func (x *Index) SetPod(p *Pod, node string) int {
 	}
 	x.podLabels.Set(id, p.Labels, p.Namespace)
 	x.setTerminating(id, p.Terminating)
-	x.setTerms(id, p.Terms)
+	x.setTerms(id, terms)
 	return id
 }
 
@@ -167,7 +170,7 @@ func (x *Index) internTerm(t *match.Term) int {
 	id, added := x.terms.Intern(string(x.identity))
 	if added {
 		kept := *t
-		kept.Selector, kept.TopologyKey = t.Selector.Lean(), unique.Make(t.TopologyKey).Value()
+		kept.Selector, kept.TopologyKey = t.Selector.Interned(), unique.Make(t.TopologyKey).Value()
 		*x.terms.Edit(id) = termEntry{term: &kept, repels: t.Kind == match.RequiredAntiAffinity}
 		var only []string
 		if t.NamespaceSelector.IsNothing() {

@@ -15,7 +15,7 @@ import (
 // The zero value is ready for Reset, and for one goroutine.
 type Query struct {
 	*Index
-	Pod  *Pod
+	Pod  *Meta
 	Self int // the number of the pod's stored record, or -1
 
 	// Scratch for rules. Each is valid until the next rule runs.
@@ -41,7 +41,7 @@ type Link struct {
 }
 
 // Reset starts a query.
-func (q *Query) Reset(x *Index, p *Pod) {
+func (q *Query) Reset(x *Index, p *Meta) {
 	q.Index, q.Pod, q.Self = x, p, x.FindPod(p.Namespace, p.Name)
 	q.lent, q.linked = 0, false
 }

@@ -56,7 +56,7 @@ func TestScoresOnBothSidesOfMaxClasses(t *testing.T) {
 		}
 		var got NodeSet
 		require.NoError(t, scoreHalves(&s, x, sets, &got))
-		require.Equal(t, want, maps.Collect(got.All()), "%d terms", n)
+		require.Equal(t, want, maps.Collect(got.All), "%d terms", n)
 	}
 }
 

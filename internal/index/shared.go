@@ -22,22 +22,28 @@ func (s *Shared) Write(write func(*Index)) {
 	write(&s.index)
 }
 
-var nobody Pod
+var nobody Meta
 
-// Read runs a query for a pod, or with nil for none. If set is not nil, read
-// gets its members to narrow.
-func (s *Shared) Read(p *Pod, set *NodeSet, read func(q *Query, nodes bitset.Set)) {
+// Read runs a query for a pod, or with nil for none. A nil Shared is empty.
+func (s *Shared) Read(p *Meta, read func(q *Query)) {
+	if s == nil {
+		s = new(Shared)
+	}
+	if p == nil {
+		p = &nobody
+	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	q := s.queries.Get()
 	defer s.queries.Put(q)
-	if p == nil {
-		p = &nobody
-	}
 	q.Reset(&s.index, p)
-	var nodes bitset.Set
+	read(q)
+}
+
+// Narrow is Read with the members of a set to filter or score. It does nothing for
+// a nil set.
+func (s *Shared) Narrow(p *Meta, set *NodeSet, narrow func(q *Query, nodes bitset.Set)) {
 	if set != nil {
-		nodes = set.Bits(&s.index)
+		s.Read(p, func(q *Query) { narrow(q, set.Bits(q.Index)) })
 	}
-	read(q, nodes)
 }

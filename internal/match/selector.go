@@ -97,9 +97,9 @@ func whyInvalid(ls *metav1.LabelSelector) error {
 	return err
 }
 
-// Lean returns a copy of s that shares the text of its keys with other lean
+// Interned returns a copy of s that shares the text of its keys with other interned
 // selectors, so that keeping many costs less.
-func (s Selector) Lean() Selector {
+func (s Selector) Interned() Selector {
 	s.requirements = slices.Clone(s.requirements)
 	for i := range s.requirements {
 		s.requirements[i].Key = unique.Make(s.requirements[i].Key).Value()
@@ -156,9 +156,9 @@ func (s Selector) MatchesLabels(labels Labels) bool {
 	return !s.IsNothing()
 }
 
-// Spelled returns s in a form that kubectl's syntax can express, which for the
+// Printable returns s in a form that kubectl's syntax can express, which for the
 // zero value is a contradiction.
-func (s Selector) Spelled() Selector {
+func (s Selector) Printable() Selector {
 	if !s.IsNothing() {
 		return s
 	}
@@ -167,7 +167,7 @@ func (s Selector) Spelled() Selector {
 
 // String returns the selector in kubectl's syntax.
 func (s Selector) String() string {
-	s = s.Spelled()
+	s = s.Printable()
 	parts := make([]string, len(s.requirements))
 	for i := range s.requirements {
 		parts[i] = s.requirements[i].String()

@@ -1,76 +1,76 @@
-// Package owners deduces the selector of default spread constraints from the
-// Services and the controller of a pod.
+// Package owners holds the kinds that select pods, Services and controllers, and
+// deduces from them the selector of default spread constraints.
 package owners
 
 import (
+	"fmt"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/podfit/podfit/internal/cow"
+	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/labelindex"
 	"github.com/podfit/podfit/internal/match"
+	"github.com/podfit/podfit/internal/store"
 )
 
-// The kinds of owner.
-const (
-	Service               = "Service"
-	ReplicationController = "ReplicationController"
-	ReplicaSet            = "ReplicaSet"
-	StatefulSet           = "StatefulSet"
+// The kinds, of which the selector is kept.
+var (
+	Services               = store.NewRecords(store.Namespaced, readService, indexService)
+	ReplicationControllers = store.NewRecords(store.Namespaced, readReplicationController, nil)
+	ReplicaSets            = store.NewRecords(store.Namespaced, func(rs *appsv1.ReplicaSet, manifest bool) (match.Selector, error) {
+		return readSelector(rs.Spec.Selector, manifest)
+	}, nil)
+	StatefulSets = store.NewRecords(store.Namespaced, func(set *appsv1.StatefulSet, manifest bool) (match.Selector, error) {
+		return readSelector(set.Spec.Selector, manifest)
+	}, nil)
 )
 
-// A Key names an owner. It is a plain value, and the zero value names none.
-type Key struct{ Kind, Namespace, Name string }
+// Kinds lists the kinds that Selector reads.
+var Kinds = []*store.Kind{&Services.Kind, &ReplicationControllers.Kind, &ReplicaSets.Kind, &StatefulSets.Kind}
 
-// ControllerOf returns the pod's controller, if it is of a kind that counts.
-func ControllerOf(pod *corev1.Pod) Key {
-	ref := metav1.GetControllerOfNoCopy(pod)
-	if ref == nil {
-		return Key{}
-	}
-	var want schema.GroupVersion
-	switch ref.Kind {
-	case ReplicationController:
-		want = corev1.SchemeGroupVersion
-	case ReplicaSet, StatefulSet:
-		want = schema.GroupVersion{Group: "apps", Version: "v1"}
-	default:
-		return Key{}
-	}
-	if got, err := schema.ParseGroupVersion(ref.APIVersion); err != nil || got != want {
-		return Key{}
-	}
-	return Key{ref.Kind, pod.Namespace, ref.Name}
+func readService(service *corev1.Service, _ bool) (match.Selector, error) {
+	return match.FromMap(service.Spec.Selector).Interned(), nil
 }
 
-// A Table holds the owners' selectors. The zero value is empty. It is safe for
-// concurrent reads; Fork counts as a write.
-type Table struct {
-	owners   cow.Table[Key, match.Selector]
-	services labelindex.Selectors
+func readReplicationController(rc *corev1.ReplicationController, manifest bool) (match.Selector, error) {
+	if manifest && len(rc.Spec.Selector) == 0 && rc.Spec.Template != nil {
+		return match.FromMap(rc.Spec.Template.Labels).Interned(), nil
+	}
+	return match.FromMap(rc.Spec.Selector).Interned(), nil
 }
 
-// Fork returns an independent copy.
-func (t *Table) Fork() Table { return Table{t.owners.Fork(), t.services.Fork()} }
-
-// Get returns the selector of an owner for reading, or nil.
-func (t *Table) Get(key Key) *match.Selector { return t.owners.Get(key) }
-
-// Put keeps the selector of an owner, or with nil forgets it.
-func (t *Table) Put(key Key, selector *match.Selector) {
-	id, _ := t.owners.Intern(key)
-	t.services.Delete(id)
-	if selector == nil {
-		t.owners.Delete(id)
-		return
+func readSelector(source *metav1.LabelSelector, manifest bool) (match.Selector, error) {
+	selector, err := match.Compile(source)
+	if err != nil && manifest { // the scheduler passes over a stored one
+		return selector, fmt.Errorf("spec.selector: %w", err)
 	}
-	*t.owners.Edit(id) = *selector
-	if key.Kind == Service && len(selector.Requirements()) > 0 {
-		t.services.Add(id, *selector, []string{key.Namespace})
+	return selector.Interned(), nil
+}
+
+// serviceIndex finds the Services that may select a pod.
+var serviceIndex = store.NewTable((*labelindex.Selectors).Fork)
+
+func indexService(s *store.Store, id int, key store.Key, _, now *match.Selector) {
+	services := serviceIndex.Edit(s)
+	if services.Delete(id); now != nil && len(now.Requirements()) > 0 {
+		services.Add(id, *now, []string{key.Namespace})
 	}
+}
+
+// kindOf returns the kind of a controller, or nil if it is not one that counts.
+func kindOf(c *store.Controller) *store.Records[match.Selector] {
+	switch apps := c.APIVersion == "apps/v1"; {
+	case c.Kind == "ReplicationController" && (c.APIVersion == "v1" || c.APIVersion == "/v1"):
+		return ReplicationControllers
+	case c.Kind == "ReplicaSet" && apps:
+		return ReplicaSets
+	case c.Kind == "StatefulSet" && apps:
+		return StatefulSets
+	}
+	return nil
 }
 
 // Scratch is the memory of Selector. The zero value is ready, for one goroutine.
@@ -79,22 +79,23 @@ type Scratch struct {
 	requirements []match.Requirement
 }
 
-// Selector returns the default selector of a pod, valid until s is used again.
-// If it has no requirements, the pod gets no default constraints.
-func (t *Table) Selector(s *Scratch, namespace string, labels match.Labels, controller Key) match.Selector {
-	s.requirements = s.requirements[:0]
-	s.candidates = t.services.Candidates(s.candidates[:0], labels, namespace)
-	for _, id := range s.candidates {
-		if selector := t.owners.At(int(id)); t.owners.Key(int(id)).Namespace == namespace && selector.MatchesLabels(labels) {
-			s.merge(*selector, true)
+// Selector returns the default selector of a pod, valid until scratch is used
+// again. If it has no requirements, the pod gets no default constraints. It mirrors
+// upstream's helper.DefaultSelector.
+func Selector(s *store.Store, scratch *Scratch, pod *index.Meta, controller *store.Controller) match.Selector {
+	scratch.requirements = scratch.requirements[:0]
+	scratch.candidates = serviceIndex.In(s).Candidates(scratch.candidates[:0], pod.Labels, pod.Namespace)
+	for _, id := range scratch.candidates {
+		if key, selector := Services.At(s, int(id)); key.Namespace == pod.Namespace && selector.MatchesLabels(pod.Labels) {
+			scratch.merge(*selector, true)
 		}
 	}
-	if controller.Kind != "" {
-		if selector := t.owners.Get(controller); selector != nil {
-			s.merge(*selector, controller.Kind == ReplicationController)
+	if kind := kindOf(controller); kind != nil {
+		if selector := kind.Get(s, pod.Namespace, controller.Name); selector != nil {
+			scratch.merge(*selector, kind == ReplicationControllers)
 		}
 	}
-	return match.All(s.requirements)
+	return match.All(scratch.requirements)
 }
 
 // merge adds a selector. A plain map overwrites the keys that it has.

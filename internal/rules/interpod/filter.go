@@ -15,16 +15,16 @@ func (t *Terms) FilterAffinity(q *index.Query, nodes bitset.Set) {
 		return
 	}
 	defer q.Release(q.Mark())
-	partners := t.Partners(q)
+	partners := t.partners(q)
 	for i := range t.Affinity {
-		Join(q, &t.Affinity[i], partners, nodes)
+		join(q, &t.Affinity[i], partners, nodes)
 	}
 }
 
-// Partners borrows the set of nodes that host a pod matching all the affinity
+// partners borrows the set of nodes that host a pod matching all the affinity
 // terms. For the first pod of a series, which may go to any domain, that is
 // every node.
-func (t *Terms) Partners(q *index.Query) bitset.Set {
+func (t *Terms) partners(q *index.Query) bitset.Set {
 	partners := q.Borrow(nil)
 	q.SelectPods(t.Affinity...)
 	q.AddHosts(partners)
@@ -37,8 +37,8 @@ func (t *Terms) Partners(q *index.Query) bitset.Set {
 	return partners
 }
 
-// Join removes the nodes that share no domain of the term with a partner.
-func Join(q *index.Query, term *match.Term, partners, nodes bitset.Set) {
+// join removes the nodes that share no domain of the term with a partner.
+func join(q *index.Query, term *match.Term, partners, nodes bitset.Set) {
 	defer q.Release(q.Mark())
 	near := q.Borrow(partners)
 	q.Widen(near, q.Key(term.TopologyKey))
@@ -52,25 +52,25 @@ func (t *Terms) FilterAntiAffinity(q *index.Query, nodes bitset.Set) {
 	}
 	for i := range t.AntiAffinity {
 		q.SelectPods(t.AntiAffinity[i])
-		Avoid(q, t.AntiAffinity[i].TopologyKey, nodes)
+		avoid(q, t.AntiAffinity[i].TopologyKey, nodes)
 	}
 }
 
 // FilterExisting removes the nodes where bound pods' anti-affinity repels the pod.
 func FilterExisting(q *index.Query, nodes bitset.Set) {
 	for _, link := range q.Repelling() {
-		Repel(q, link, nodes)
+		repel(q, link, nodes)
 	}
 }
 
-// Repel selects the pods of a link, and removes the nodes of their domains.
-func Repel(q *index.Query, link index.Link, nodes bitset.Set) {
+// repel selects the pods of a link, and removes the nodes of their domains.
+func repel(q *index.Query, link index.Link, nodes bitset.Set) {
 	q.SelectSet(link.Owners)
-	Avoid(q, link.TopologyKey, nodes)
+	avoid(q, link.TopologyKey, nodes)
 }
 
-// Avoid removes the nodes that share a domain with a selected pod.
-func Avoid(q *index.Query, topologyKey string, nodes bitset.Set) {
+// avoid removes the nodes that share a domain with a selected pod.
+func avoid(q *index.Query, topologyKey string, nodes bitset.Set) {
 	defer q.Release(q.Mark())
 	near := q.Borrow(nil)
 	q.AddHosts(near)

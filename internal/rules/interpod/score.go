@@ -6,9 +6,6 @@ import (
 	"github.com/podfit/podfit/internal/match"
 )
 
-// DefaultHardWeight is the scheduler's default hardPodAffinityWeight.
-const DefaultHardWeight = 1
-
 // Score adds the raw scores to q.Raw: the pod's preferences for
 // bound pods, and theirs for it. Their required affinity counts as hardWeight.
 func (t *Terms) Score(q *index.Query, hardWeight int64) {

@@ -1,5 +1,5 @@
-// Package interpod is the rule logic of inter-pod affinity and anti-affinity,
-// in both directions.
+// Package interpod holds the rules and the score of inter-pod affinity and
+// anti-affinity, in both directions.
 package interpod
 
 import (
@@ -39,8 +39,8 @@ var lists = [...]struct{ path, upstream string }{
 	match.PreferredAntiAffinity: {"podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution", "preferredAntiAffinityTerms"},
 }
 
-// Path returns the field path of a term.
-func Path(kind match.Kind, position int32) string {
+// path returns the field path of a term.
+func path(kind match.Kind, position int32) string {
 	return fmt.Sprintf("spec.affinity.%s[%d]", lists[kind].path, position)
 }
 
@@ -91,11 +91,11 @@ func Compile(a *corev1.Affinity, namespace string) (t Terms) {
 
 // Err returns the faults with their field paths.
 func (t *Terms) Err() error {
-	return t.aggregate(func(f Fault) string { return Path(f.Kind, f.Position) })
+	return t.aggregate(func(f Fault) string { return path(f.Kind, f.Position) })
 }
 
-// Reason returns the scheduler's words for the faults.
-func (t *Terms) Reason() string {
+// reason returns the scheduler's words for the faults.
+func (t *Terms) reason() string {
 	return fmt.Sprint("parsing pod: ", t.aggregate(func(f Fault) string { return lists[f.Kind].upstream }))
 }
 
@@ -110,16 +110,16 @@ func (t *Terms) aggregate(name func(Fault) string) error {
 	return utilerrors.NewAggregate(errs)
 }
 
-// Anti reports whether the fault is in a list of anti-affinity.
-func (f Fault) Anti() bool {
+// anti reports whether the fault is in a list of anti-affinity.
+func (f Fault) anti() bool {
 	return f.Kind == match.RequiredAntiAffinity || f.Kind == match.PreferredAntiAffinity
 }
 
 func (t *Terms) faulty(anti bool) bool {
-	return slices.ContainsFunc(t.Faults, func(f Fault) bool { return f.Anti() == anti })
+	return slices.ContainsFunc(t.Faults, func(f Fault) bool { return f.anti() == anti })
 }
 
-// HasPreferred reports whether the pod has preferred terms, well formed or not.
-func (t *Terms) HasPreferred() bool {
+// hasPreferred reports whether the pod has preferred terms, well formed or not.
+func (t *Terms) hasPreferred() bool {
 	return len(t.Preferred) > 0 || slices.ContainsFunc(t.Faults, func(f Fault) bool { return f.Kind >= match.PreferredAffinity })
 }

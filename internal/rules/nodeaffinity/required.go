@@ -122,10 +122,13 @@ func (r *Required) Filter(q *index.Query, nodes bitset.Set) {
 	}
 }
 
-// Narrowing returns the names that the scheduler confines its search to, if
-// every term asks for some. That changes its message, never its verdict.
-func (r *Required) Narrowing() (names map[string]bool, narrows bool) {
-	names = map[string]bool{}
+// narrowing returns the names that the scheduler confines its search to, or nil
+// unless every term asks for some.
+func (r *Required) narrowing() map[string]bool {
+	if len(r.Terms) == 0 {
+		return nil
+	}
+	names := map[string]bool{}
 	for _, t := range r.Terms {
 		var common map[string]bool
 		for _, f := range t.Fields {
@@ -141,11 +144,11 @@ func (r *Required) Narrowing() (names map[string]bool, narrows bool) {
 			common = both
 		}
 		if common == nil {
-			return nil, false
+			return nil
 		}
 		maps.Copy(names, common)
 	}
-	return names, len(r.Terms) > 0
+	return names
 }
 
 // Nameless returns r as it applies to a node whose name is not looked at.

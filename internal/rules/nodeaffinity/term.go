@@ -1,5 +1,5 @@
-// Package nodeaffinity is the rule logic of node selectors and node affinity, for
-// one node and over the index.
+// Package nodeaffinity holds the rules and the score of node selectors and node
+// affinity, for one node and over the index.
 package nodeaffinity
 
 import (

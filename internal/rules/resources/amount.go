@@ -1,4 +1,4 @@
-// Package resources is the rule logic of resource fit and the two resource
+// Package resources holds the rule of resource fit and the two resource
 // scores: what a pod requests, and what each node has left.
 package resources
 

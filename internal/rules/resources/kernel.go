@@ -8,9 +8,9 @@ import (
 	"github.com/podfit/podfit/score"
 )
 
-// scoreSheetGo is score.LeastAllocated and score.BalancedAllocation, weighted
+// scoreNodesGo is score.LeastAllocated and score.BalancedAllocation, weighted
 // and summed, for the masked slots. kernel_amd64.s has its vector form.
-func scoreSheetGo(totals *[cow.PageSize]int64, s *sheet, a *ask, mask uint64) {
+func scoreNodesGo(totals *[cow.PageSize]int64, s *scorePage, a *scoreInput, mask uint64) {
 	for ; mask != 0; mask &= mask - 1 {
 		i := bits.TrailingZeros64(mask) & 63
 		cpu := math.Trunc(max(s.spareCPU[i]-a.paddedCPU, 0) * score.Max / s.cpu[i])

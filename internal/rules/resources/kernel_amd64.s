@@ -34,17 +34,17 @@ CONSTANT(twoTo52, $0x4330000000000000)
 	VDIVPD allocatable(SI), y, y; \
 	VMINPD Y8, y, y
 
-// func scoreSheetAVX2(totals *[64]int64, s *sheet, a *ask)
-TEXT ·scoreSheetAVX2(SB), NOSPLIT, $0-24
+// func scoreNodesAVX2(totals *[64]int64, s *scorePage, a *scoreInput)
+TEXT ·scoreNodesAVX2(SB), NOSPLIT, $0-24
 	MOVQ totals+0(FP), DI
 	MOVQ s+8(FP), SI
 	MOVQ a+16(FP), AX
-	VBROADCASTSD ask_cpu(AX), Y10
-	VBROADCASTSD ask_memory(AX), Y11
-	VBROADCASTSD ask_paddedCPU(AX), Y12
-	VBROADCASTSD ask_paddedMemory(AX), Y13
-	VBROADCASTSD ask_fitWeight(AX), Y14
-	VBROADCASTSD ask_balanceWeight(AX), Y5
+	VBROADCASTSD scoreInput_cpu(AX), Y10
+	VBROADCASTSD scoreInput_memory(AX), Y11
+	VBROADCASTSD scoreInput_paddedCPU(AX), Y12
+	VBROADCASTSD scoreInput_paddedMemory(AX), Y13
+	VBROADCASTSD scoreInput_fitWeight(AX), Y14
+	VBROADCASTSD scoreInput_balanceWeight(AX), Y5
 	VXORPD Y6, Y6, Y6
 	VMOVUPD hundred<>(SB), Y7
 	VMOVUPD one<>(SB), Y8
@@ -53,22 +53,22 @@ TEXT ·scoreSheetAVX2(SB), NOSPLIT, $0-24
 	MOVL $16, CX
 
 loop:
-	FREE(sheet_spareCPU, Y12, sheet_cpu, Y0)
-	FREE(sheet_spareMemory, Y13, sheet_memory, Y1)
+	FREE(scorePage_spareCPU, Y12, scorePage_cpu, Y0)
+	FREE(scorePage_spareMemory, Y13, scorePage_memory, Y1)
 	VADDPD Y1, Y0, Y0
 	VMULPD Y9, Y0, Y0
 	TRUNC(Y0)
 	VMULPD Y14, Y0, Y0 // the weighted LeastAllocated
 
-	SHARE(sheet_usedCPU, Y10, sheet_cpu, Y2)
-	SHARE(sheet_usedMemory, Y11, sheet_memory, Y3)
+	SHARE(scorePage_usedCPU, Y10, scorePage_cpu, Y2)
+	SHARE(scorePage_usedMemory, Y11, scorePage_memory, Y3)
 	VSUBPD Y3, Y2, Y2
 	VMULPD Y9, Y2, Y2
 	VANDPD noSign<>(SB), Y2, Y2
 	VSUBPD Y2, Y8, Y2
 	VMULPD Y7, Y2, Y2
 	TRUNC(Y2) // the balance with the pod
-	VSUBPD sheet_balance(SI), Y2, Y2
+	VSUBPD scorePage_balance(SI), Y2, Y2
 	VADDPD hundredFifty<>(SB), Y2, Y2
 	VMULPD Y9, Y2, Y2
 	TRUNC(Y2)

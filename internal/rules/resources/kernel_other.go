@@ -4,6 +4,6 @@ package resources
 
 import "github.com/podfit/podfit/internal/cow"
 
-func scoreSheet(totals *[cow.PageSize]int64, s *sheet, a *ask, mask uint64) {
-	scoreSheetGo(totals, s, a, mask)
+func scoreNodes(totals *[cow.PageSize]int64, s *scorePage, a *scoreInput, mask uint64) {
+	scoreNodesGo(totals, s, a, mask)
 }

@@ -75,16 +75,16 @@ func FuzzScore(f *testing.F) {
 			require.Equal(t, want[i], totals[64+i], "slot %d", i)
 		}
 
-		a := ask{float64(asked.Plain.CPU), float64(asked.Plain.Memory), float64(asked.Padded.CPU), float64(asked.Padded.Memory), 3, 1000}
-		scoreSheet(&got, &table.sheets[1], &a, math.MaxUint64)
-		scoreSheetGo(&plain, &table.sheets[1], &a, math.MaxUint64)
+		a := scoreInput{float64(asked.Plain.CPU), float64(asked.Plain.Memory), float64(asked.Padded.CPU), float64(asked.Padded.Memory), 3, 1000}
+		scoreNodes(&got, &table.pages[1], &a, math.MaxUint64)
+		scoreNodesGo(&plain, &table.pages[1], &a, math.MaxUint64)
 		require.Equal(t, plain, got)
 	})
 }
 
-// BenchmarkScoreSheet times the chosen kernel and the Go one, on both sides of
+// BenchmarkScorePage times the chosen kernel and the Go one, on both sides of
 // minVectorScores.
-func BenchmarkScoreSheet(b *testing.B) {
+func BenchmarkScorePage(b *testing.B) {
 	var table Table
 	table.Resize(1)
 	for i := range 64 {
@@ -92,16 +92,16 @@ func BenchmarkScoreSheet(b *testing.B) {
 		used := Pair{int64(i) * 200, int64(i) << 29}
 		table.Charge(i, &Usage{Plain: used, Padded: used}, 1)
 	}
-	a, totals := ask{500, 1 << 30, 500, 1 << 30, 1, 1}, new([64]int64)
+	a, totals := scoreInput{500, 1 << 30, 500, 1 << 30, 1, 1}, new([64]int64)
 	for _, n := range []int{2, 4, 8, 11, 12, 16, 32, 64} {
-		run := func(way string, kernel func(*[64]int64, *sheet, *ask, uint64)) {
+		run := func(way string, kernel func(*[64]int64, *scorePage, *scoreInput, uint64)) {
 			b.Run(fmt.Sprintf("nodes=%d/way=%s", n, way), func(b *testing.B) {
 				for b.Loop() {
-					kernel(totals, &table.sheets[0], &a, math.MaxUint64>>(64-n))
+					kernel(totals, &table.pages[0], &a, math.MaxUint64>>(64-n))
 				}
 			})
 		}
-		run("chosen", scoreSheet)
-		run("go", scoreSheetGo)
+		run("chosen", scoreNodes)
+		run("go", scoreNodesGo)
 	}
 }

@@ -40,13 +40,6 @@ func RequestOf(pod *corev1.Pod) (Request, error) {
 	return Request{r.usage(&spec), r.usage(&bound)}, r.err
 }
 
-// UsageOf is the Bound of RequestOf.
-func UsageOf(pod *corev1.Pod) (Usage, error) {
-	r := reader{pod: pod}
-	bound := r.charged(r.containers(fromSpec))
-	return r.usage(&bound), r.err
-}
-
 // A reader adds up the resources of a pod, and keeps the first error.
 type reader struct {
 	pod        *corev1.Pod

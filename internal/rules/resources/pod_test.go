@@ -34,9 +34,6 @@ func requestsAsUpstream(t *rapid.T) {
 	r, err := RequestOf(pod)
 	require.NoError(t, err)
 	require.Equal(t, before, pod, "the input was modified")
-	bound, err := UsageOf(pod)
-	require.NoError(t, err)
-	require.Equal(t, r.Bound, bound)
 
 	want := helpers.PodRequests(pod, helpers.PodResourcesOptions{})
 	require.Equal(t, Pair{want.Cpu().MilliValue(), want.Memory().Value()}, r.Wanted.Plain)
@@ -65,9 +62,9 @@ func FuzzRequests(f *testing.F) { gen.Fuzz(f, requestsAsUpstream) }
 func TestAResizeIsChargedTheMost(t *testing.T) {
 	pod := podOf(list("cpu", "3"))
 	charged := func() int64 {
-		u, err := UsageOf(pod)
+		u, err := RequestOf(pod)
 		require.NoError(t, err)
-		return u.Plain.CPU
+		return u.Bound.Plain.CPU
 	}
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{AllocatedResources: list("cpu", "1"), Resources: &corev1.ResourceRequirements{Requests: list("cpu", "2")}}}
 	require.EqualValues(t, 3000, charged())
@@ -83,14 +80,14 @@ func TestQuantitiesUpToAndBeyondInt64(t *testing.T) {
 		"9223372036854775807": math.MaxInt64, "9223372036854775808": -1, "1e19": -1, "1e400": -1, "-1": -1,
 	} {
 		offers, offerErr := Allocatable(list("memory", text))
-		u, err := UsageOf(podOf(nil, list("memory", text)))
+		u, err := RequestOf(podOf(nil, list("memory", text)))
 		if want < 0 {
 			require.ErrorContains(t, offerErr, "status.allocatable[memory]", text)
 			require.ErrorContains(t, err, "spec.containers[1].resources.requests[memory]", text)
 			continue
 		}
 		require.Equal(t, []Amount{{"memory", want}}, offers, text)
-		require.Equal(t, want, u.Plain.Memory, text)
+		require.Equal(t, want, u.Bound.Plain.Memory, text)
 	}
 	huge := list("memory", "7Ei")
 	for _, pod := range []*corev1.Pod{podOf(huge, huge), podOf(huge, huge, huge), podOf(list("cpu", "1e16")), podOf(list("cpu", "2e16"))} {

@@ -13,9 +13,9 @@ import (
 // them never rounds up to a whole number, so floats give the integer result.
 const maxExact = 1 << 46
 
-// A sheet has all that the two scores read for the 64 slots of one word, as
+// A scorePage has all that the two scores read for the 64 slots of one word, as
 // floats. The assembly relies on its layout.
-type sheet struct {
+type scorePage struct {
 	cpu, memory           [cow.PageSize]float64 // allocatable
 	usedCPU, usedMemory   [cow.PageSize]float64
 	spareCPU, spareMemory [cow.PageSize]float64 // allocatable less the padded requests
@@ -23,14 +23,14 @@ type sheet struct {
 	exact                 uint64                // the slots for which the floats will do
 }
 
-// An ask is a Request with the plugins' weights. The assembly relies on its layout.
-type ask struct {
+// A scoreInput is a Request with the plugins' weights. The assembly relies on its layout.
+type scoreInput struct {
 	cpu, memory, paddedCPU, paddedMemory float64
 	fitWeight, balanceWeight             float64
 }
 
-func (t *Table) refreshSheet(slot int) {
-	s, i := &t.sheets[slot>>6], slot&63
+func (t *Table) refreshPage(slot int) {
+	s, i := &t.pages[slot>>6], slot&63
 	cpu, usedCPU, _ := t.cpu.get(slot)
 	memory, usedMemory, _ := t.memory.get(slot)
 	padded := t.padded[slot]
@@ -57,7 +57,7 @@ func (t *Table) Score(totals []int64, nodes bitset.Set, r *Request, own *Own, fi
 	if plain == (Pair{}) {
 		balanceWeight = 0
 	}
-	a := ask{
+	a := scoreInput{
 		float64(plain.CPU), float64(plain.Memory), float64(padded.CPU), float64(padded.Memory),
 		float64(fitWeight), float64(balanceWeight),
 	}
@@ -65,13 +65,13 @@ func (t *Table) Score(totals []int64, nodes bitset.Set, r *Request, own *Own, fi
 	for w, word := range nodes {
 		var fast uint64
 		if small {
-			fast = word & t.sheets[w].exact
+			fast = word & t.pages[w].exact
 		}
 		if w == own.Slot>>6 {
 			fast &^= 1 << (own.Slot & 63)
 		}
 		if fast != 0 {
-			scoreSheet((*[cow.PageSize]int64)(totals[w<<6:]), &t.sheets[w], &a, fast)
+			scoreNodes((*[cow.PageSize]int64)(totals[w<<6:]), &t.pages[w], &a, fast)
 		}
 		for i := range (bitset.Set{word &^ fast}).All() {
 			fit, balanced := t.scoreOne(w<<6|i, plain, padded, own)

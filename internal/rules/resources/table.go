@@ -16,9 +16,9 @@ import (
 type Table struct {
 	cpu, memory, pods column
 	others            map[corev1.ResourceName]column
-	offers            [][]Amount // by slot; replaced, never changed
-	padded            []Pair     // by slot
-	sheets            []sheet    // by word
+	offers            [][]Amount  // by slot; replaced, never changed
+	padded            []Pair      // by slot
+	pages             []scorePage // by word
 }
 
 // Clone returns an independent copy.
@@ -29,7 +29,7 @@ func (t *Table) Clone() Table {
 	}
 	return Table{
 		t.cpu.clone(), t.memory.clone(), t.pods.clone(), others,
-		slices.Clone(t.offers), slices.Clone(t.padded), slices.Clone(t.sheets),
+		slices.Clone(t.offers), slices.Clone(t.padded), slices.Clone(t.pages),
 	}
 }
 
@@ -64,8 +64,8 @@ func (t *Table) setColumn(name corev1.ResourceName, c column) {
 
 // Resize makes room for so many words of slots. Slots past them must be blank.
 func (t *Table) Resize(words int) {
-	if words != len(t.sheets) {
-		t.offers, t.padded, t.sheets = resized(t.offers, words<<6), resized(t.padded, words<<6), resized(t.sheets, words)
+	if words != len(t.pages) {
+		t.offers, t.padded, t.pages = resized(t.offers, words<<6), resized(t.padded, words<<6), resized(t.pages, words)
 	}
 }
 
@@ -75,9 +75,6 @@ func resized[T any](s []T, n int) []T {
 	}
 	return append(s, make([]T, n-len(s))...)
 }
-
-// Offers returns what a node offers, for reading.
-func (t *Table) Offers(slot int) []Amount { return t.offers[slot] }
 
 // SetOffers keeps what a node offers.
 func (t *Table) SetOffers(slot int, offers []Amount) {
@@ -91,8 +88,8 @@ func (t *Table) SetOffers(slot int, offers []Amount) {
 		c := t.column(a.Name)
 		t.setColumn(a.Name, c.put(slot, a.Value, c.used(slot), true))
 	}
-	t.offers[slot] = offers
-	t.refreshSheet(slot)
+	t.offers[slot] = bitset.Shrink(offers)
+	t.refreshPage(slot)
 }
 
 // Charge adds a pod to a slot, or with a sign of -1 takes it off.
@@ -105,7 +102,7 @@ func (t *Table) Charge(slot int, u *Usage, sign int64) {
 	for _, a := range u.Others {
 		t.setColumn(a.Name, t.others[a.Name].charge(slot, sign*a.Value))
 	}
-	t.refreshSheet(slot)
+	t.refreshPage(slot)
 }
 
 // CanCharge returns an error if a slot's totals would overflow once u has
@@ -149,6 +146,9 @@ type Stock struct {
 	Allocatable, Used int64
 	Offered           bool
 }
+
+// Free returns what is left, which is 0 on a node that is overcommitted.
+func (s Stock) Free() int64 { return max(0, s.Allocatable-s.Used) }
 
 // Stock returns the state of a resource on a node.
 func (t *Table) Stock(slot int, name corev1.ResourceName, own *Own) (s Stock) {

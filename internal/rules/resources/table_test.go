@@ -40,7 +40,7 @@ func TestTableAgreesWithPlainSums(t *testing.T) {
 					}
 				}
 				table.SetOffers(at, offers[at])
-				require.Equal(t, offers[at], table.Offers(at))
+				require.Equal(t, offers[at], table.offers[at])
 			},
 			"bind": func(t *rapid.T) {
 				plain := Pair{amount.Draw(t, "cpu"), amount.Draw(t, "memory")}
@@ -63,7 +63,7 @@ func TestTableAgreesWithPlainSums(t *testing.T) {
 					table.SetOffers(at, nil)
 				}
 				table.Resize(0)
-				require.Zero(t, len(table.cpu)+len(table.memory)+len(table.pods)+len(table.others)+cap(table.sheets))
+				require.Zero(t, len(table.cpu)+len(table.memory)+len(table.pods)+len(table.others)+cap(table.pages))
 				table = clone
 			},
 			"": func(t *rapid.T) {

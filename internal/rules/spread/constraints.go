@@ -1,4 +1,4 @@
-// Package spread is the rule logic of topology spread constraints.
+// Package spread holds the rule and the score of topology spread constraints.
 package spread
 
 import (
@@ -22,8 +22,8 @@ type Constraint struct {
 	honorAffinity, honorTaints bool
 }
 
-// Path returns the field path of the constraint at a position.
-func Path(position int32) string {
+// path returns the field path of the constraint at a position.
+func path(position int32) string {
 	return fmt.Sprintf("spec.topologySpreadConstraints[%d]", position)
 }
 
@@ -37,14 +37,6 @@ type Constraints struct {
 	lenient bool
 }
 
-// SystemDefaults returns the soft constraints of a profile that lists none.
-func SystemDefaults() Constraints {
-	return Constraints{lenient: true, List: []Constraint{
-		{Key: corev1.LabelHostname, MaxSkew: 3, honorAffinity: true},
-		{Key: corev1.LabelTopologyZone, MaxSkew: 5, honorAffinity: true},
-	}}
-}
-
 // Compile compiles those of a pod's constraints that have the given action.
 func Compile(list []corev1.TopologySpreadConstraint, action corev1.UnsatisfiableConstraintAction, podLabels map[string]string) (cs Constraints) {
 	for i := range list {
@@ -54,7 +46,7 @@ func Compile(list []corev1.TopologySpreadConstraint, action corev1.Unsatisfiable
 		}
 		selector, err := match.Compile(source.LabelSelector)
 		if err != nil {
-			return Constraints{Err: fmt.Errorf("%s.labelSelector: %w", Path(int32(i)), err)}
+			return Constraints{Err: fmt.Errorf("%s.labelSelector: %w", path(int32(i)), err)}
 		}
 		c := Constraint{
 			Selector: withLabelKeys(selector, source.MatchLabelKeys, podLabels),
@@ -90,9 +82,9 @@ func withLabelKeys(selector match.Selector, keys []string, podLabels map[string]
 	return match.All(append(slices.Clip(selector.Requirements()), b.Selector().Requirements()...))
 }
 
-// Selecting returns default constraints with the selector deduced for a pod,
+// selecting returns default constraints with the selector deduced for a pod,
 // in the memory of buffer.
-func (cs Constraints) Selecting(selector match.Selector, buffer []Constraint) Constraints {
+func (cs Constraints) selecting(selector match.Selector, buffer []Constraint) Constraints {
 	cs.List = append(buffer[:0], cs.List...)
 	for i := range cs.List {
 		cs.List[i].Selector = selector
@@ -113,16 +105,16 @@ func (cs *Constraints) keepKeyed(q *index.Query, nodes bitset.Set) {
 	}
 }
 
-// Keyed borrows the set of nodes that the constraints can take in.
-func (cs *Constraints) Keyed(q *index.Query) bitset.Set {
+// keyed borrows the set of nodes that the constraints can take in.
+func (cs *Constraints) keyed(q *index.Query) bitset.Set {
 	keyed := q.Borrow(q.Nodes())
 	cs.keepKeyed(q, keyed)
 	return keyed
 }
 
-// Count leaves the matching pods per node in q.Counts, and borrows the set of
+// count leaves the matching pods per node in q.Counts, and borrows the set of
 // nodes whose pods count.
-func (c *Constraint) Count(q *index.Query, keyed bitset.Set, in Inclusion) (eligible bitset.Set) {
+func (c *Constraint) count(q *index.Query, keyed bitset.Set, in Inclusion) (eligible bitset.Set) {
 	q.Counts.Reset(q.Words())
 	if !c.Selector.IsEverything() { // upstream counts nothing for an empty selector
 		q.SelectPeers(c.Selector)

@@ -15,12 +15,12 @@ import (
 // floats are summed in upstream's order.
 func (cs *Constraints) Score(q *index.Query, in Inclusion, feasible bitset.Set) {
 	defer q.Release(q.Mark())
-	keyed, nodes := cs.Keyed(q), q.Borrow(feasible)
+	keyed, nodes := cs.keyed(q), q.Borrow(feasible)
 	nodes.And(keyed)
 	q.Raw.Reset(nodes)
 	for i := range cs.List {
 		mark, c := q.Mark(), &cs.List[i]
-		key, eligible, offset := q.Key(c.Key), c.Count(q, keyed, in), float64(c.MaxSkew-1)
+		key, eligible, offset := q.Key(c.Key), c.count(q, keyed, in), float64(c.MaxSkew-1)
 		uncounted := q.Borrow(nodes)
 		key.Objects().Narrow(uncounted)
 		if c.Key == corev1.LabelHostname { // upstream takes each node for its own domain

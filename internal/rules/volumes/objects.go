@@ -1,4 +1,4 @@
-// Package volumes is the rule logic of bound persistent volumes.
+// Package volumes holds the rules of bound persistent volumes.
 package volumes
 
 import (
@@ -9,15 +9,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/podfit/podfit/internal/cow"
 	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/rules/nodeaffinity"
 )
 
 const bindCompleted = "pv.kubernetes.io/bind-completed"
 
-// A Claim is what placement reads of a PersistentVolumeClaim. It is immutable.
-type Claim struct {
+// A claim is what placement reads of a PersistentVolumeClaim.
+type claim struct {
 	volume     string
 	controller *types.UID
 
@@ -26,15 +25,14 @@ type Claim struct {
 	mayWait bool
 }
 
-// NewClaim reads a claim.
-func NewClaim(pvc *corev1.PersistentVolumeClaim) *Claim {
+func readClaim(pvc *corev1.PersistentVolumeClaim, manifest bool) (claim, error) {
 	_, completed := pvc.Annotations[bindCompleted]
 	class, annotated := pvc.Annotations[corev1.BetaStorageClassAnnotation]
 	if !annotated && pvc.Spec.StorageClassName != nil {
 		class = *pvc.Spec.StorageClassName
 	}
-	getsDefaultClass := pvc.UID == "" && !annotated && pvc.Spec.StorageClassName == nil
-	c := &Claim{
+	getsDefaultClass := manifest && !annotated && pvc.Spec.StorageClassName == nil
+	c := claim{
 		volume:      pvc.Spec.VolumeName,
 		bound:       completed && pvc.Spec.VolumeName != "",
 		lost:        pvc.Status.Phase == corev1.ClaimLost,
@@ -45,19 +43,19 @@ func NewClaim(pvc *corev1.PersistentVolumeClaim) *Claim {
 	if ref := metav1.GetControllerOf(pvc); ref != nil {
 		c.controller = &ref.UID
 	}
-	return c
+	return c, nil
 }
 
-// A Volume is what placement reads of a PersistentVolume. It is immutable.
-type Volume struct {
-	Affinity nodeaffinity.Required
-	Zones    []Zone
+// A volume is what placement reads of a PersistentVolume.
+type volume struct {
+	affinity nodeaffinity.Required
+	zones    []zone
 }
 
-// A Zone is a zone or region label of a volume. It is immutable.
-type Zone struct {
-	Label match.Requirement
-	Nodes nodeaffinity.Required
+// A zone is a zone or region label of a volume.
+type zone struct {
+	label match.Requirement
+	nodes nodeaffinity.Required
 }
 
 var zoneKeys = [...]struct{ key, fallback string }{
@@ -67,11 +65,10 @@ var zoneKeys = [...]struct{ key, fallback string }{
 	{key: corev1.LabelTopologyRegion},
 }
 
-// NewVolume reads a volume.
-func NewVolume(pv *corev1.PersistentVolume) *Volume {
-	v := &Volume{}
+func readVolume(pv *corev1.PersistentVolume, _ bool) (volume, error) {
+	v := volume{}
 	if a := pv.Spec.NodeAffinity; a != nil {
-		v.Affinity = nodeaffinity.Compile(nil, a.Required, "spec.nodeAffinity.required").Nameless()
+		v.affinity = nodeaffinity.Compile(nil, a.Required, "spec.nodeAffinity.required").Nameless()
 	}
 	for _, k := range zoneKeys {
 		values := strings.Split(pv.Labels[k.key], "__")
@@ -79,10 +76,10 @@ func NewVolume(pv *corev1.PersistentVolume) *Volume {
 			values[i] = strings.TrimSpace(values[i])
 		}
 		if !slices.Contains(values, "") {
-			v.Zones = append(v.Zones, newZone(k.key, k.fallback, values))
+			v.zones = append(v.zones, newZone(k.key, k.fallback, values))
 		}
 	}
-	return v
+	return v, nil
 }
 
 // unzoned matches the nodes that have no zone label, and so take any volume.
@@ -94,7 +91,7 @@ var unzoned = func() nodeaffinity.Term {
 	return nodeaffinity.Term{Labels: b.Selector()}
 }()
 
-func newZone(key, fallback string, values []string) Zone {
+func newZone(key, fallback string, values []string) zone {
 	var b match.Builder
 	b.Add(match.Requirement{Key: key, Values: values})
 	terms := []nodeaffinity.Term{{Labels: b.Selector()}, unzoned}
@@ -103,47 +100,27 @@ func newZone(key, fallback string, values []string) Zone {
 		b.Add(match.Requirement{Key: fallback, Values: values})
 		terms = append(terms, nodeaffinity.Term{Labels: b.Selector()})
 	}
-	return Zone{terms[0].Labels.Requirements()[0], nodeaffinity.Required{Terms: terms}}
+	return zone{terms[0].Labels.Requirements()[0], nodeaffinity.Required{Terms: terms}}
 }
 
-// A Table holds claims, volumes, and the pods that name each claim. The zero
-// value is empty. It is safe for concurrent reads; Fork counts as a write.
-type Table struct {
-	Claims  cow.Map[types.NamespacedName, Claim]
-	Volumes cow.Map[string, Volume]
-	users   cow.Sets[types.NamespacedName]
-}
-
-// Fork returns an independent copy.
-func (t *Table) Fork() Table { return Table{t.Claims.Fork(), t.Volumes.Fork(), t.users.Fork()} }
-
-// PutUser records that a pod uses all the claims that it names, or none.
-func (t *Table) PutUser(pod int, namespace string, mounts []Mount, uses bool) {
-	for _, m := range mounts {
-		if !m.ephemeral {
-			t.users.Put(types.NamespacedName{Namespace: namespace, Name: m.Claim}, pod, uses)
-		}
-	}
-}
-
-// A Mount is a volume of a pod that stands for a claim. It is a plain value.
-type Mount struct {
-	Claim    string
-	Position int // in spec.volumes
+// A mount is a volume of a pod that stands for a claim.
+type mount struct {
+	claim    string
+	position int // in spec.volumes
 
 	ephemeral bool
 	owner     types.UID // the pod's, for an ephemeral volume
 }
 
-// Mounts returns the claims of a pod, and whether it has an inline disk that
+// mountsOf returns the claims of a pod, and whether it has an inline disk that
 // could clash with another pod's.
-func Mounts(pod *corev1.Pod) (mounts []Mount, inlineDisk bool) {
+func mountsOf(pod *corev1.Pod) (mounts []mount, inlineDisk bool) {
 	for i := range pod.Spec.Volumes {
 		switch v := &pod.Spec.Volumes[i]; {
 		case v.PersistentVolumeClaim != nil:
-			mounts = append(mounts, Mount{Claim: v.PersistentVolumeClaim.ClaimName, Position: i})
+			mounts = append(mounts, mount{claim: v.PersistentVolumeClaim.ClaimName, position: i})
 		case v.Ephemeral != nil:
-			mounts = append(mounts, Mount{pod.Name + "-" + v.Name, i, true, pod.UID})
+			mounts = append(mounts, mount{pod.Name + "-" + v.Name, i, true, pod.UID})
 		case v.GCEPersistentDisk != nil, v.AWSElasticBlockStore != nil, v.RBD != nil, v.ISCSI != nil:
 			inlineDisk = true
 		}

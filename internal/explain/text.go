@@ -1,4 +1,4 @@
-package fit
+package explain
 
 import (
 	"fmt"
@@ -6,10 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-
-	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/text"
 )
 
@@ -20,71 +17,41 @@ const (
 	shownFinds  = 3
 )
 
-var uncheckedNotes = map[Rules]string{
-	VolumeRestrictions: "an inline disk may clash with another pod's",
-	VolumeBinding:      "a claim is not bound yet, and its volume may limit the nodes",
-	ResourceClaims:     "the pod claims devices",
-	NodeFeatures:       "the pod needs features that a node has to declare",
-	SchedulingGates:    "the scheduler leaves the pod alone until its gates are removed",
-	SchedulerName:      "the pod names another scheduler",
-}
-
-// String returns the explanation as short, aligned text for people: likely
-// mistakes first, then the best nodes, the causes and the ways out. Control
-// characters are escaped. The wording may change.
+// String is fit.Explanation.String.
 func (e *Explanation) String() string {
 	var b strings.Builder
 	p := printer{tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)}
 	if total := e.nodes.Len(); total == 0 {
-		p.line(e.pod + " fits nowhere: there are no nodes")
+		p.line(e.Pod + " fits nowhere: there are no nodes")
 	} else {
 		fits := "fits"
-		if e.unchecked != 0 && e.feasible() > 0 {
+		if e.Unchecked != 0 && e.Feasible() > 0 {
 			fits = "may fit"
 		}
-		p.line(fmt.Sprintf("%s %s %d of %s", e.pod, fits, e.feasible(), text.Count(total, "node")))
+		p.line(fmt.Sprintf("%s %s %d of %s", e.Pod, fits, e.Feasible(), text.Count(total, "node")))
 	}
-	for _, h := range e.hints {
+	for _, h := range e.Hints {
 		p.line("  Likely mistake: " + h.Text)
 		p.line("    at " + h.Field)
 	}
-	for rule := range e.unchecked.All() {
-		p.line(fmt.Sprintf("  Not checked: %s (%s)", uncheckedNotes[rule], rule))
+	for _, n := range e.notes {
+		p.line(fmt.Sprintf("  Not checked: %s (%s)", n.why, n.rule.Name))
 	}
 	e.printFeasible(p)
 	e.printGroups(p)
-	for i, s := range e.Suggestions() {
-		p.line(fmt.Sprintf("  To fit %s (%s):", text.Count(len(s.Nodes), "node"), text.Some(s.Nodes, len(s.Nodes))))
-		for _, c := range s.Changes {
-			p.line("    " + c.Action + e.advice(c, e.suggestions[i].nodes))
+	for _, s := range e.suggestions {
+		names := e.roster.Names(s.nodes)
+		p.line(fmt.Sprintf("  To fit %s (%s):", text.Count(len(names), "node"), text.Some(names, len(names))))
+		for _, c := range s.changes {
+			var advice string
+			if c.Advice != nil {
+				advice = c.Advice(s.nodes, e.roster.Name)
+			}
+			p.line("    " + c.Action + advice)
 		}
 	}
 	_ = p.w.Flush() // a strings.Builder does not fail
 	return b.String()
-}
-
-// advice returns what a reader needs to know beside a change that opens some nodes.
-func (e *Explanation) advice(c Change, nodes bitset.Set) string {
-	if strings.Contains(c.Action, corev1.TaintNodeUnschedulable) {
-		return ", or rather uncordon the node"
-	}
-	at := slices.IndexFunc(e.findings, func(f finding) bool { return f.Rule == Resources && f.Field == c.Field })
-	if at < 0 {
-		return ""
-	}
-	var most resource.Quantity
-	var roomiest string
-	for slot := range nodes.All() {
-		stock, name := e.findings[at].on(slot).Resource, e.roster.Name(slot)
-		stock.Allocatable.Sub(stock.Used)
-		if order := stock.Allocatable.Cmp(most); order > 0 || order == 0 && name < roomiest {
-			most, roomiest = stock.Allocatable, name
-		}
-	}
-	if roomiest == "" {
-		return "; none is free"
-	}
-	return fmt.Sprintf("; %s has the most free, %s", roomiest, text.Size(most))
 }
 
 type printer struct{ w *tabwriter.Writer }
@@ -98,7 +65,7 @@ func (p printer) line(cells ...string) {
 }
 
 func (e *Explanation) printFeasible(p printer) {
-	reports := e.Feasible()
+	reports := e.Ranking()
 	if len(reports) == 0 {
 		return
 	}
@@ -135,15 +102,21 @@ func (e *Explanation) printGroups(p printer) {
 		e.printGroup(p, slots)
 	}
 	var nodes int
-	var rules Rules
+	var failed rule.Set
+	var rules []string
 	for _, slots := range groups[len(shown):] {
 		nodes += len(slots)
 		for _, f := range e.findingsOf(e.classOf[slots[0]]) {
-			rules |= f.Rule
+			failed |= f.Rule.ID
+		}
+	}
+	for _, f := range e.findings { // in the scheduler's order
+		if failed&f.Rule.ID != 0 {
+			rules, failed = append(rules, f.Rule.Name), failed&^f.Rule.ID
 		}
 	}
 	if nodes > 0 {
-		p.line(fmt.Sprintf("  Not on %s, for other mixes of: %s", text.Count(nodes, "more node"), rules))
+		p.line(fmt.Sprintf("  Not on %s, for other mixes of: %s", text.Count(nodes, "more node"), strings.Join(rules, ", ")))
 	}
 	if unnamed > 0 {
 		p.line(fmt.Sprintf("  Not on %s, as the pod asks for a node by name", text.Count(unnamed, "other node")))
@@ -153,41 +126,33 @@ func (e *Explanation) printGroups(p printer) {
 func (e *Explanation) printGroup(p printer, slots []int) {
 	p.line(fmt.Sprintf("  Not on %s (%s):", text.Count(len(slots), "node"), text.Some(e.names(slots), len(slots))))
 	var said []string
-	var last *finding
+	var last *rule.Finding
 	for _, f := range e.findingsOf(e.classOf[slots[0]]) {
 		finds := distinctFinds(f, slots)
-		saying := termOf(f) + f.Needs + strings.Join(finds, "")
-		if f.Rule.Has(PodAntiAffinity | ExistingAntiAffinity) { // replicas repel both ways
-			saying = strings.Join(finds, "")
+		saying := fmt.Sprint(f.Alternative, f.Needs, finds)
+		if f.Kind == rule.Mutual {
+			saying = fmt.Sprint(finds)
 		}
 		if slices.Contains(said, saying) {
 			continue
 		}
 		needs := "needs "
-		if last != nil && last.Rule == f.Rule && termOf(last) != "" && termOf(last) != termOf(f) {
+		if last != nil && last.Rule == f.Rule && last.Alternative != 0 && last.Alternative != f.Alternative {
 			needs = "or needs "
 		}
 		said, last = append(said, saying), f
-		p.line("    "+f.Rule.String(), needs+f.Needs)
+		p.line("    "+f.Rule.Name, needs+f.Needs)
 		for _, found := range finds {
 			p.line("", found)
 		}
 	}
 }
 
-// termOf returns the position of a finding's node selector term, or "". Such
-// terms are alternatives.
-func termOf(f *finding) string {
-	_, rest, _ := strings.Cut(f.Field, ".nodeSelectorTerms[")
-	position, _, _ := strings.Cut(rest, "]")
-	return position
-}
-
 // distinctFinds returns what a finding finds on some nodes, or only the first
 // of it if that is more than a few things.
-func distinctFinds(f *finding, slots []int) (finds []string) {
+func distinctFinds(f *rule.Finding, slots []int) (finds []string) {
 	for _, slot := range slots {
-		found := "found " + f.on(slot).Found
+		found := "found " + f.On(slot).Found
 		if slices.Contains(finds, found) {
 			continue
 		}

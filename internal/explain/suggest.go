@@ -1,4 +1,4 @@
-package fit
+package explain
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/rule"
 )
 
 const (
@@ -13,56 +14,25 @@ const (
 	maxTrials      = 400 // filters run in search of them
 )
 
-// A lift is a constraint that a pod can do without.
-type lift struct {
-	Change
-	order int
-	// apply changes a shallow copy of the pod. Lifts are applied last first,
-	// so the positions that they remove stay valid.
-	apply func(*Pod)
-}
-
 type suggestion struct {
-	changes []Change
+	changes []*rule.Change
 	nodes   bitset.Set
 }
 
-// lift returns the one lift for an action on a field.
-func (x *explainer) lift(rule Rules, field, action string, apply func(*Pod)) *lift {
-	key := Change{Field: field, Action: action}
-	if x.liftOf[key] == nil {
-		x.liftOf[key] = &lift{Change{rule, field, action}, len(x.lifts), apply}
-		x.lifts = append(x.lifts, x.liftOf[key])
-	}
-	return x.liftOf[key]
-}
-
-func without[T any](list []T, i int) []T { return slices.Delete(slices.Clone(list), i, i+1) }
-
-func withoutAny[T comparable](list []T, unwanted T) []T {
-	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return item == unwanted })
-}
-
-// entangled are the rules in which lifting one constraint can cure another:
-// affinity terms must be met by one pod, and spread counts only the nodes that
-// have every key and pass the pod's other rules.
-const entangled = Spread | PodAffinity
-
-// findSuggestions tries sets of lifts, smallest first. It starts from what each
+// findSuggestions tries sets of changes, smallest first. It starts from what each
 // class of nodes is sure to need, and grows the sets that turn out not to do.
 func (x *explainer) findSuggestions() {
 	var optional []int
-	for _, l := range x.lifts {
-		spreadReads := l.Rule.Has(NodeAffinity|Taints|Cordon) && len(x.constraints(&x.pod.hard, &x.profile.defaultHard).List) > 0
-		if l.Rule.Has(entangled) || spreadReads {
-			optional = append(optional, l.order)
+	for _, c := range x.Changes {
+		if c.Rule.ID&x.Entangled != 0 {
+			optional = append(optional, c.Order)
 		}
 	}
 	var trials trials
 	x.seedTrials(&trials)
 
-	original, budget := x.pod, maxTrials
-	defer x.reset(x.state, original)
+	original, budget := x.Pod, maxTrials
+	defer x.Reset(x.Store, x.Profile, original)
 	for size := 0; size < len(trials.bySize) && x.e.suggestions == nil; size++ {
 		sets := trials.bySize[size]
 		slices.SortFunc(sets, slices.Compare)
@@ -95,18 +65,18 @@ classes:
 		var set []int
 		for _, f := range x.e.findingsOf(int32(c)) {
 			switch {
-			case f.Rule.Has(entangled):
-			case f.lift == nil:
+			case f.Kind == rule.Joint:
+			case f.Cure == nil:
 				continue classes
 			default:
-				set = append(set, f.lift.order)
+				set = append(set, f.Cure.Order)
 			}
 		}
 		t.add(set)
 	}
 }
 
-// trials are distinct, sorted sets of lifts.
+// trials are distinct, sorted sets of changes, by their Order.
 type trials struct {
 	bySize [][][]int
 	seen   map[string]bool
@@ -133,17 +103,17 @@ func (t *trials) add(set []int) {
 }
 
 // try filters the pod without some constraints, and notes them if it then fits.
-func (x *explainer) try(original *Pod, set []int) bool {
+func (x *explainer) try(original *rule.Pod, set []int) bool {
 	set = slices.Compact(slices.Sorted(slices.Values(set)))
 	p := *original
-	changes := make([]Change, len(set))
+	changes := make([]*rule.Change, len(set))
 	for i, n := range slices.Backward(set) {
-		x.lifts[n].apply(&p)
-		changes[i] = x.lifts[n].Change
+		x.Changes[n].Apply(&p)
+		changes[i] = x.Changes[n]
 	}
-	x.reset(x.state, &p)
+	x.Reset(x.Store, x.Profile, &p)
 	nodes := x.Borrow(x.Nodes())
-	if x.filter(nodes); nodes.Empty() || x.prefilter() != nil {
+	if x.Filter(nodes); nodes.Empty() || x.Abort() != nil {
 		return false
 	}
 	x.e.suggestions = append(x.e.suggestions, suggestion{changes, slices.Clone(nodes)})

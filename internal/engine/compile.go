@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/internal/admit"
+	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/internal/match"
+	"github.com/podfit/podfit/internal/parts"
+	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/store"
+	"github.com/podfit/podfit/internal/trim"
+)
+
+// ErrNilPod is the error for a pod that is nil.
+var ErrNilPod = errors.New("the pod is nil")
+
+// Compile is fit.CompileAs. It fills in p, and keeps no source: encoding that would
+// add a third to the time of a query.
+func Compile(p *rule.Pod, pod *corev1.Pod, origin Origin) error {
+	return compileWith(pod, origin, func(manifest bool) error {
+		if _, ok := pod.Annotations[placedAnnotation]; ok {
+			return errPlaced
+		}
+		_, err := compileAll(p, pod, manifest)
+		return err
+	})
+}
+
+// Compile is fit.Cluster.CompileAs.
+func (s *State) Compile(p *rule.Pod, pod *corev1.Pod, origin Origin) error {
+	return compileWith(pod, origin, func(manifest bool) (err error) {
+		if _, ok := pod.Annotations[placedAnnotation]; ok {
+			s.Read(func(st *store.Store) { err = resolve(st, p, pod) })
+			return err
+		}
+		admitted, err := compileAll(p, pod, manifest)
+		if err == nil {
+			p.Source, err = store.Encode(admitted, "")
+		}
+		return err
+	})
+}
+
+// compileWith checks the arguments, and names the pod in an error.
+func compileWith(pod *corev1.Pod, origin Origin, compile func(manifest bool) error) error {
+	if pod == nil {
+		return ErrNilPod
+	}
+	err := origin.Check()
+	if err == nil {
+		err = compile(origin.IsManifest(pod))
+	}
+	if err != nil {
+		o := identityOf(&podKind, pod, origin)
+		return o.wrap(err)
+	}
+	return nil
+}
+
+// compileAll compiles a pod for queries, and returns it as admitted.
+func compileAll(p *rule.Pod, pod *corev1.Pod, manifest bool) (_ *corev1.Pod, err error) {
+	if pod, err = start(p, pod, manifest); err != nil {
+		return nil, err
+	}
+	if p.Labels = match.NewLabels(pod.Labels); manifest {
+		p.Pinned = pod.Spec.NodeName
+	}
+	p.Annotations = trim.Annotations(pod.Annotations)
+	p.EmptyDir = slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
+	p.Parts = make(parts.List, 0, 4) // enough for most
+	for _, d := range data {
+		if d.Compile != nil && err == nil {
+			err = d.Compile(p, pod)
+		}
+	}
+	return pod, err
+}
+
+// compileBound compiles what is read of a pod that is only stored, but for its labels.
+func compileBound(p *rule.Pod, pod *corev1.Pod) (err error) {
+	for _, d := range data {
+		if (d.Hold != nil || d.Bound) && d.Compile != nil && err == nil {
+			err = d.Compile(p, pod)
+		}
+	}
+	if err == nil {
+		p.Source, err = store.Encode(pod, pod.Spec.NodeName)
+	}
+	return err
+}
+
+// start admits a manifest, and fills in what belongs to no one rule.
+func start(p *rule.Pod, pod *corev1.Pod, manifest bool) (_ *corev1.Pod, err error) {
+	uid := pod.UID
+	if manifest {
+		if uid != "" { // as in a validating webhook, the server has been at it already
+			pod = admit.Unmerged(pod)
+		}
+		if pod, err = admit.Pod(pod); err != nil {
+			return nil, err
+		}
+		pod.UID = "" // nothing can belong to it yet
+	}
+	identify(p, pod)
+	p.UID, p.Manifest, p.SchedulerName = realUID(uid), manifest, pod.Spec.SchedulerName
+	if pod.Spec.Priority != nil {
+		p.Priority = *pod.Spec.Priority
+	}
+	return pod, nil
+}
+
+// identify fills in what sets a pod apart from its replicas, but for its labels.
+func identify(p *rule.Pod, pod *corev1.Pod) {
+	p.Meta, p.Facts, p.GenerateName = index.MetaOf(pod), store.FactsOf(pod), pod.GenerateName
+}

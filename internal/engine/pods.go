@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"cmp"
+	"reflect"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/store"
+)
+
+var podKind = store.Kind{
+	Type: reflect.TypeFor[*corev1.Pod](), Scope: store.Namespaced,
+	Read: readPod,
+	Delete: func(s *store.Store, key store.Key, uid types.UID) {
+		if id := s.FindPod(key.Namespace, key.Name); id >= 0 && (uid == "" || sameUID(s.UID(id), realUID(uid))) {
+			Unbind(s, id)
+		}
+	},
+	Has: func(s *store.Store, key store.Key) bool { return s.FindPod(key.Namespace, key.Name) >= 0 },
+}
+
+func readPod(object runtime.Object, manifest bool) (_ func(*store.Store, store.Key) error, err error) {
+	pod, p := object.(*corev1.Pod), new(rule.Pod)
+	if index.Finished(pod) {
+		return unbindNamed, nil
+	}
+	_, placed := pod.Annotations[placedAnnotation]
+	if !placed {
+		if pod, err = start(p, pod, manifest); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case pod.Spec.NodeName == "":
+		return unbindNamed, nil
+	case placed:
+		return func(s *store.Store, _ store.Key) error {
+			if err := resolve(s, p, pod); err != nil {
+				return err
+			}
+			return bind(s, &p.Meta, &p.Facts, &p.Spec, pod.Spec.NodeName)
+		}, nil
+	}
+	return func(s *store.Store, _ store.Key) error {
+		p.Labels = s.ScratchLabels(pod.Labels)
+		return bind(s, &p.Meta, &p.Facts, &p.Spec, pod.Spec.NodeName)
+	}, compileBound(p, pod)
+}
+
+// bind adds a pod, or replaces the one of its name.
+func bind(s *store.Store, meta *index.Meta, facts *store.Facts, spec *store.Spec, node string) error {
+	old, slot := s.FindPod(meta.Namespace, meta.Name), s.FindSlot(node)
+	for _, d := range data {
+		if d.CanHold != nil && slot >= 0 {
+			if err := d.CanHold(s, slot, spec, old); err != nil {
+				return err
+			}
+		}
+	}
+	if old >= 0 {
+		vacate(s, old)
+	} else if s.Journal.Open() {
+		key := store.Key{Namespace: meta.Namespace, Name: meta.Name}
+		s.Journal.Add(func() { _ = unbindNamed(s, key) })
+	}
+	words := s.Words()
+	id := s.SetPod(meta, spec.Terms, node)
+	resize(s, words)
+	hold(s, id, s.KeepPod(id, spec, facts), true)
+	return nil
+}
+
+func unbindNamed(s *store.Store, key store.Key) error {
+	if id := s.FindPod(key.Namespace, key.Name); id >= 0 {
+		Unbind(s, id)
+	}
+	return nil
+}
+
+// Unbind removes a bound pod.
+func Unbind(s *store.Store, id int) {
+	words := s.Words()
+	vacate(s, id)
+	s.DeletePod(id)
+	resize(s, words)
+}
+
+// vacate gives up what a pod holds, ahead of its replacement or removal.
+func vacate(s *store.Store, id int) {
+	spec := s.Spec(id)
+	if s.Journal.Open() {
+		meta, facts, node := s.Meta(id), s.Facts(id), s.NodeOf(id)
+		s.Journal.Add(func() { _ = bind(s, &meta, &facts, spec, node) }) // it has been held there before
+	}
+	hold(s, id, spec, false)
+	s.ForgetPod(id)
+}
+
+func hold(s *store.Store, id int, spec *store.Spec, holds bool) {
+	for _, d := range data {
+		if d.Hold != nil {
+			d.Hold(s, id, spec, holds)
+		}
+	}
+}
+
+// Place is fit.Simulation.Place.
+func (s *State) Place(p *rule.Pod, node string) error {
+	if p == nil {
+		return ErrNilPod
+	}
+	err := s.Write(func(st *store.Store) error {
+		if _, err := FindNode(st, node); err != nil {
+			return err
+		}
+		meta, replicas := p.Meta, s.replicas
+		if meta.Name == "" {
+			replicas++
+			meta.Name = cmp.Or(p.GenerateName, "replica-") + "#" + strconv.Itoa(replicas)
+		}
+		err := bind(st, &meta, &p.Facts, &p.Spec, node)
+		if err == nil {
+			s.replicas = replicas
+		}
+		return err
+	})
+	if err != nil {
+		return p.Wrap(err)
+	}
+	return nil
+}
+
+// A Checkpoint is a state of one State to roll back to. It is a plain value, and
+// the zero value is stale.
+type Checkpoint struct {
+	mark     *store.Mark
+	replicas int
+}
+
+// Checkpoint is fit.Simulation.Checkpoint.
+func (s *State) Checkpoint() Checkpoint {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return Checkpoint{s.store.Journal.Mark(), s.replicas}
+}
+
+// Rollback is fit.Simulation.Rollback.
+func (s *State) Rollback(c Checkpoint) error {
+	return s.Write(func(st *store.Store) error {
+		if !st.Journal.Rollback(c.mark) {
+			return ErrStaleCheckpoint
+		}
+		s.replicas = c.replicas
+		return nil
+	})
+}
+
+// Release is fit.Simulation.Release.
+func (s *State) Release(c Checkpoint) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.store.Journal.Release(c.mark)
+}

@@ -1,0 +1,247 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/score"
+)
+
+// An Explanation holds the facts compactly, and its methods spell out what they are
+// asked for. It is immutable and safe for concurrent use. The zero value is that of
+// a cluster with no nodes.
+type Explanation struct {
+	Pod       string // "namespace/name"
+	Unchecked rule.Set
+	Hints     []rule.Hint
+
+	notes  []note
+	roster index.Roster
+	nodes  bitset.Set
+	byName func() map[string]int
+
+	findings []rule.Finding
+	classes  []class // the first is that of the feasible nodes
+	classOf  []int32 // by slot
+
+	rejection  string     // the scheduler's reason, if it looks at no node
+	passedOver string     // its reason for the nodes that it does not look at
+	searched   bitset.Set // the others, if there are such nodes
+
+	scores      []pluginScores // by plugin
+	suggestions []suggestion
+}
+
+// A note says why a rule is unchecked.
+type note struct {
+	rule *rule.Rule
+	why  string
+}
+
+// A class is the nodes that have the same findings: those of its parent, and one more.
+type class struct {
+	parent, finding int32
+	size            int
+}
+
+type pluginScores struct {
+	weight          int64
+	raw, normalized []int64 // by slot; nil if the plugin is off
+}
+
+// A NodeReport is fit.NodeReport. It is a plain value.
+type NodeReport struct {
+	Name       string
+	Failures   []Failure
+	Resolvable bool
+	Total      int64
+	Scores     []PluginScore
+}
+
+// A Failure is one way in which a node fails a rule. It is a plain value.
+type Failure struct {
+	rule.Failure
+	Rule rule.Set
+}
+
+// A PluginScore is fit.PluginScore. It is a plain value.
+type PluginScore struct {
+	Plugin                    score.Plugin
+	Raw, Normalized, Weighted int64
+}
+
+func (e *Explanation) findingsOf(c int32) (list []*rule.Finding) {
+	for ; c != 0; c = e.classes[c].parent {
+		list = append(list, &e.findings[e.classes[c].finding])
+	}
+	slices.Reverse(list)
+	return list
+}
+
+// reported returns those of a node's findings that the scheduler reports.
+func reported(findings []*rule.Finding) []*rule.Finding {
+	n := min(1, len(findings))
+	for n < len(findings) && findings[0].Rule.ReportsAll && findings[n].Rule == findings[0].Rule {
+		n++
+	}
+	return findings[:n]
+}
+
+// Feasible returns the number of feasible nodes.
+func (e *Explanation) Feasible() int {
+	if len(e.classes) == 0 {
+		return 0
+	}
+	return e.classes[0].size
+}
+
+// Message is fit.Explanation.Message.
+func (e *Explanation) Message() string {
+	total := e.nodes.Len()
+	switch {
+	case total == 0:
+		return "no nodes available to schedule pods"
+	case e.Feasible() > 0:
+		return ""
+	}
+	reason := e.rejection
+	if reason == "" {
+		var parts []string
+		for reason, n := range e.countReasons() {
+			parts = append(parts, fmt.Sprint(n, " ", reason))
+		}
+		slices.Sort(parts)
+		reason = strings.Join(parts, ", ")
+	}
+	return fmt.Sprintf("0/%d nodes are available: %s.", total, reason)
+}
+
+func (e *Explanation) countReasons() map[string]int {
+	counts, sizes := map[string]int{}, make([]int, len(e.classes))
+	if e.searched == nil {
+		for c := range sizes {
+			sizes[c] = e.classes[c].size
+		}
+	} else if passedOver := e.nodes.Len() - e.searched.Len(); passedOver > 0 {
+		counts[e.passedOver] = passedOver
+	}
+	for slot := range e.searched.All() {
+		sizes[e.classOf[slot]]++
+	}
+	for c, size := range sizes {
+		if size > 0 {
+			for _, f := range reported(e.findingsOf(int32(c))) {
+				counts[f.Reason] += size
+			}
+		}
+	}
+	return counts
+}
+
+// Node returns the report of one node, if the cluster had it.
+func (e *Explanation) Node(name string) (NodeReport, bool) {
+	if e.byName != nil {
+		if slot, ok := e.byName()[name]; ok {
+			return e.report(slot), true
+		}
+	}
+	return NodeReport{}, false
+}
+
+func (e *Explanation) report(slot int) NodeReport {
+	r := NodeReport{Name: e.roster.Name(slot)}
+	findings := e.findingsOf(e.classOf[slot])
+	if len(findings) > 0 {
+		r.Failures = make([]Failure, len(findings))
+		for i, f := range findings {
+			r.Failures[i] = Failure{f.On(slot), f.Rule.ID}
+		}
+		r.Resolvable = e.rejection == "" && (e.searched == nil || e.searched.Has(slot)) &&
+			!slices.ContainsFunc(r.Failures[:len(reported(findings))], func(f Failure) bool { return !f.Resolvable })
+		return r
+	}
+	r.Scores = slices.Grow(r.Scores, len(e.scores))
+	for plugin, s := range e.scores {
+		score := PluginScore{Plugin: score.Plugin(plugin)}
+		if s.raw != nil {
+			score.Raw, score.Normalized, score.Weighted = s.raw[slot], s.normalized[slot], s.normalized[slot]*s.weight
+		}
+		r.Scores, r.Total = append(r.Scores, score), r.Total+score.Weighted
+	}
+	return r
+}
+
+// Ranking returns the reports of the feasible nodes, best first and then by name.
+func (e *Explanation) Ranking() []NodeReport {
+	reports := make([]NodeReport, 0, e.Feasible())
+	for slot := range e.nodes.All() {
+		if e.classOf[slot] == 0 {
+			reports = append(reports, e.report(slot))
+		}
+	}
+	slices.SortFunc(reports, func(a, b NodeReport) int {
+		return cmp.Or(cmp.Compare(b.Total, a.Total), strings.Compare(a.Name, b.Name))
+	})
+	return reports
+}
+
+// groups returns the slots of each class that fails, sorted by name, the
+// largest class first.
+func (e *Explanation) groups() [][]int {
+	groups := make([][]int, len(e.classes))
+	for slot := range e.nodes.All() {
+		if c := e.classOf[slot]; c != 0 {
+			groups[c] = append(groups[c], slot)
+		}
+	}
+	groups = slices.DeleteFunc(groups, func(g []int) bool { return g == nil })
+	byName := func(a, b int) int { return strings.Compare(e.roster.Name(a), e.roster.Name(b)) }
+	for _, g := range groups {
+		slices.SortFunc(g, byName)
+	}
+	slices.SortFunc(groups, func(a, b []int) int { return cmp.Or(len(b)-len(a), byName(a[0], b[0])) })
+	return groups
+}
+
+func (e *Explanation) names(slots []int) []string {
+	names := make([]string, len(slots))
+	for i, slot := range slots {
+		names[i] = e.roster.Name(slot)
+	}
+	return names
+}
+
+// Groups yields the names of the nodes that fail alike, and the report of the first
+// of them, the largest group first.
+func (e *Explanation) Groups(yield func([]string, NodeReport) bool) {
+	for _, slots := range e.groups() {
+		if !yield(e.names(slots), e.report(slots[0])) {
+			return
+		}
+	}
+}
+
+// Failed yields the report of each node that fails, in the order of Groups.
+func (e *Explanation) Failed(yield func(NodeReport) bool) {
+	for _, slots := range e.groups() {
+		for _, slot := range slots {
+			if !yield(e.report(slot)) {
+				return
+			}
+		}
+	}
+}
+
+// Suggestions yields each set of changes with the sorted names of the nodes that it opens.
+func (e *Explanation) Suggestions(yield func([]*rule.Change, []string) bool) {
+	for _, s := range e.suggestions {
+		if !yield(s.changes, e.roster.Names(s.nodes)) {
+			return
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package rule
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/internal/parts"
+	"github.com/podfit/podfit/internal/store"
+	"github.com/podfit/podfit/score"
+)
+
+// A Query evaluates one pod against one store, and owns the memory for that. The
+// zero value is ready for Reset, and for one goroutine.
+type Query struct {
+	index.Query
+	Store   *store.Store
+	Profile *Profile
+	Pod     *Pod
+	// Serial changes with each Reset, so that scratch memory can tell when what it
+	// remembers is out of date. It is never 0.
+	Serial uint64
+
+	scratch parts.List
+}
+
+// Reset starts a query.
+func (q *Query) Reset(s *store.Store, profile *Profile, p *Pod) {
+	q.Query.Reset(&s.Index, &p.Meta)
+	q.Store, q.Profile, q.Pod = s, profile, p
+	q.Serial++
+}
+
+// Scratch returns a rule's own memory, which lasts from one query to the next.
+func Scratch[T any](q *Query) *T {
+	v := parts.Get[T](q.scratch)
+	if v == nil {
+		v = new(T)
+		parts.Add(&q.scratch, v)
+	}
+	return v
+}
+
+// Rules yields the rules that apply to the pod, in the scheduler's order.
+func (q *Query) Rules(yield func(*Rule) bool) {
+	scheduled := q.Pod.Pinned == ""
+	for _, r := range q.Profile.Rules {
+		if (scheduled || r.Kubelet) && !yield(r) {
+			return
+		}
+	}
+}
+
+// Validate returns an error if this cluster's API server would refuse the pod.
+func (q *Query) Validate() error {
+	for _, d := range q.Profile.Data {
+		if d.Validate != nil {
+			if err := d.Validate(q); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Abort returns the error with which the scheduler gives up on the pod, unless it
+// would have turned the pod away before it got there.
+func (q *Query) Abort() error {
+	for r := range q.Rules {
+		if r.Abort == nil {
+			continue
+		}
+		if err := r.Abort(q); err != nil && !q.Nodes().Empty() && q.search(r).Rejection == "" {
+			return err
+		}
+	}
+	return nil
+}
+
+// A Search is what the scheduler settles before it looks at any node. Its message
+// and its status codes follow from that. It is a plain value.
+type Search struct {
+	Rejection  string          // its reason, if it looks at no node
+	Names      map[string]bool // the only nodes that it looks at, or nil for all
+	PassedOver string          // its reason for the others
+}
+
+// Search returns which nodes the scheduler would look at. It allocates.
+func (q *Query) Search() Search { return q.search(nil) }
+
+// search stops ahead of a rule.
+func (q *Query) search(until *Rule) (s Search) {
+	var plugins []string
+	for r := range q.Rules {
+		if r == until {
+			break
+		}
+		if s.Rejection == "" && r.Reject != nil {
+			s.Rejection = r.Reject(q)
+		}
+		if r.Narrow == nil {
+			continue
+		}
+		names := r.Narrow(q)
+		if names == nil {
+			continue
+		}
+		if s.Names != nil {
+			maps.DeleteFunc(names, func(name string, _ bool) bool { return !s.Names[name] })
+		}
+		plugins = append(plugins, r.Plugin)
+		slices.Sort(plugins)
+		s.Names, s.PassedOver = names, fmt.Sprintf("node(s) didn't satisfy plugin(s) %v", plugins)
+		if len(names) == 0 && s.Rejection == "" {
+			s.Rejection = s.PassedOver + " simultaneously"
+		}
+	}
+	return s
+}
+
+// Filter removes the nodes that fail any rule.
+func (q *Query) Filter(nodes bitset.Set) {
+	for _, costly := range [...]bool{false, true} {
+		for r := range q.Rules {
+			if r.Costly == costly && r.Filter != nil {
+				if nodes.Empty() {
+					return
+				}
+				r.Filter(q, nodes)
+			}
+		}
+	}
+}
+
+// Check returns the rules that one node fails.
+func (q *Query) Check(slot int) (failed Set) {
+	defer q.Release(q.Mark())
+	node := q.Borrow(nil)
+	for r := range q.Rules {
+		if r.Filter == nil {
+			continue
+		}
+		node.Add(slot)
+		if r.Filter(q, node); !node.Has(slot) {
+			if failed |= r.ID; r.Final {
+				break
+			}
+		}
+	}
+	return failed
+}
+
+// Unchecked returns the rules that apply to the pod and cannot be evaluated.
+func (q *Query) Unchecked() (rules Set) {
+	for r := range q.Rules {
+		if r.Unchecked != nil && r.Unchecked(q) != "" {
+			rules |= r.ID
+		}
+	}
+	return rules
+}
+
+// Score sets the totals of a set to the scheduler's.
+func (q *Query) Score(set *index.NodeSet) error {
+	err := q.ScoreWith(set, &q.Profile.Weights)
+	if err != nil && set.Len() <= 1 { // the scheduler never scores so few
+		set.ClearTotals()
+		return nil
+	}
+	return err
+}
+
+// ScoreWith is Score with other weights. It leaves the raw scores of the last
+// plugin that has any in q.Raw.
+func (q *Query) ScoreWith(set *index.NodeSet, weights *score.Weights) error {
+	nodes := set.Bits(q.Index)
+	if set.ClearTotals(); nodes.Empty() {
+		return nil
+	}
+	for _, s := range q.Profile.Scores {
+		var err error
+		if plugin := s.Plugins[0]; s.Totals != nil {
+			err = s.Totals(q, set, weights)
+		} else if weights[plugin] != 0 {
+			q.Raw.Reset(nodes)
+			var applies bool
+			if applies, err = s.Raw(q, nodes); applies && err == nil {
+				err = q.Raw.AddTo(set, plugin, int64(weights[plugin]))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

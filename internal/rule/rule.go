@@ -1,0 +1,94 @@
+// Package rule is what a placement rule is made of, and what it is given: the
+// compiled pod, the scheduler's profile, and a query on the store. It runs a
+// profile's rules and scores, and knows none of them by name.
+package rule
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/internal/store"
+	"github.com/podfit/podfit/score"
+)
+
+// A Set has one bit for each rule, as fit.Rules does. It is a plain value.
+type Set uint32
+
+// A Rule is a row in the table of rules. It is immutable once the table is built.
+// Any function may be nil, but a rule needs Filter and Explain, or Unchecked.
+type Rule struct {
+	ID      Set    // given by the table
+	Name    string // of its fit.Rules constant
+	Plugin  string // the scheduler's plugin that has it
+	Mirrors string // the upstream function that it gives the same answers as
+	Data    *Data
+	Kinds   []*store.Kind // those that it reads, besides nodes and pods
+
+	Kubelet    bool // the kubelet checks it too, so it holds for a pod that names its node
+	Final      bool // a node that fails it is asked nothing else
+	Costly     bool // its cost follows the number of nodes left, so it runs last
+	ReportsAll bool // the scheduler gives all of a node's reasons under it, not just the first
+
+	// These three stand for the plugin's PreFilter, which looks at no node.
+	// Reject returns the scheduler's reason if it turns the pod away, or "".
+	Reject func(q *Query) string
+	// Narrow returns the names that the scheduler confines its search to, or nil.
+	// That changes its message, never its verdict.
+	Narrow func(q *Query) map[string]bool
+	// Abort returns the error with which the scheduler gives up on the pod.
+	Abort func(q *Query) error
+
+	// Filter removes the nodes that fail the rule. It must not allocate.
+	Filter func(q *Query, nodes bitset.Set)
+	// Explain records why each of the survey's nodes that Filter removes fails.
+	Explain func(s *Survey)
+	// Unchecked says in words what applies to the pod and cannot be evaluated, or
+	// returns "". It must not allocate.
+	Unchecked func(q *Query) string
+}
+
+// A Score is a row in the table of scores. It has Raw or Totals, and is immutable.
+type Score struct {
+	Plugins []score.Plugin // more than one only with Totals
+	Mirrors string
+	Data    *Data
+	Kinds   []*store.Kind
+
+	// Raw adds the raw scores of nodes to q.Raw, for the plugin to normalise. It
+	// reports false if the scheduler skips the plugin for this pod.
+	Raw func(q *Query, nodes bitset.Set) (applies bool, err error)
+	// Totals writes the weighted sum of its plugins' scores in one pass, over
+	// whatever totals set has. So only the first row may have it.
+	Totals func(q *Query, set *index.NodeSet, weights *score.Weights) error
+}
+
+// Data is what the rules and scores of one folder compile and keep. Any function
+// may be nil. It is immutable.
+type Data struct {
+	// Compile adds to p.Parts what is read of a pod, which has been admitted. It adds
+	// nothing for a pod that has no such rule, and keeps no map or slice of the pod.
+	Compile func(p *Pod, pod *corev1.Pod) error
+	// Validate returns an error if this cluster's API server would refuse the pod.
+	Validate func(q *Query) error
+	// Hint notes the likely mistakes in a pod's rules.
+	Hint func(s *Survey)
+
+	// Hold records that the bound pod of the given number holds what its spec asks
+	// for, or no longer does. The pod is in the index during both calls. It needs no
+	// journal: undoing a change binds or unbinds the pod again.
+	Hold func(s *store.Store, id int, spec *store.Spec, holds bool)
+	// CanHold returns an error if Hold must not be called for a pod on a slot, once
+	// the pod numbered old, or -1, has gone.
+	CanHold func(s *store.Store, slot int, spec *store.Spec, old int) error
+	// Bound asks for Compile on pods that are only stored. Hold implies it.
+	Bound bool
+
+	// ReadNode takes what is kept of a node, with no lock held, and returns the
+	// function that stores it. Storing an empty node must free the slot.
+	ReadNode func(node *corev1.Node) (put func(s *store.Store, slot int), err error)
+	// WriteNode fills in what ReadNode kept, in new maps and slices.
+	WriteNode func(s *store.Store, slot int, node *corev1.Node)
+	// Resize is called when the store's Words has changed.
+	Resize func(s *store.Store)
+}

@@ -1,0 +1,176 @@
+package rule
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/podfit/podfit/internal/bitset"
+)
+
+// A Survey is a query that keeps the reasons. Each rule runs its parts one at a
+// time, where its filter runs them together, and records which nodes each part
+// rejects. It is for one goroutine. Make one with NewSurvey.
+type Survey struct {
+	*Query
+	Candidates bitset.Set // the nodes to explain
+	Rule       *Rule      // the one that is explaining itself
+
+	Changes []*Change // all that were offered, in order
+	Hints   []Hint
+	// Entangled are the rules whose changes may cure a finding that is not theirs.
+	Entangled Set
+
+	record  func(bitset.Set, Finding)
+	offered map[[2]string]*Change
+	values  map[string]LabelValues
+}
+
+// NewSurvey starts a survey of some nodes, which hands each finding to record.
+func NewSurvey(q *Query, nodes bitset.Set, record func(nodes bitset.Set, f Finding)) *Survey {
+	return &Survey{Query: q, Candidates: q.Borrow(nodes), record: record, offered: map[[2]string]*Change{}, values: map[string]LabelValues{}}
+}
+
+// A Finding is one way of failing, which any number of nodes share. It is
+// immutable once recorded.
+type Finding struct {
+	Failure
+	Rule *Rule // set by Record
+	Kind FindingKind
+	// Alternative numbers, from 1, the terms of a rule of which a node must meet any
+	// one. It is 0 for a demand that stands alone.
+	Alternative int
+	Cure        *Change // nil if no change to the pod cures it
+	// Detail fills in what is particular to a node. It may be nil. It runs long
+	// after the query and concurrently, so it must not read the store.
+	Detail func(slot int, f *Failure)
+}
+
+// A FindingKind says how a finding relates to others. It is a plain value.
+type FindingKind uint8
+
+// The kinds of Finding.
+const (
+	// Separate is cured by its Cure, and by nothing else.
+	Separate FindingKind = iota
+	// Mutual is Separate, but a finding of another rule may name the same pods, as
+	// replicas repel each other both ways. Text says that once.
+	Mutual
+	// Joint depends on the pod's other constraints, so a change to any Entangled
+	// rule may cure it.
+	Joint
+)
+
+// On returns the failure of one of the finding's nodes.
+func (f *Finding) On(slot int) Failure {
+	failure := f.Failure
+	if f.Detail != nil {
+		f.Detail(slot, &failure)
+	}
+	return failure
+}
+
+// A Change takes one constraint off a pod. It is immutable once offered.
+type Change struct {
+	Kind          ChangeKind
+	Field, Action string
+	// Apply edits a shallow copy of the pod. Changes are applied last first, so the
+	// positions that they remove stay valid.
+	Apply func(p *Pod)
+	// Advice may be nil. It returns what a reader should know beside the action, given
+	// the nodes that it opens. Like a finding's Detail it must not read the store.
+	Advice func(nodes bitset.Set, name func(slot int) string) string
+
+	Rule  *Rule // set by Offer
+	Order int   // its position in Changes, set by Offer
+}
+
+// A ChangeKind says what a change does to the pod. It is a plain value.
+type ChangeKind uint8
+
+// The kinds of Change.
+const (
+	DropConstraint ChangeKind = iota // such as a selector or an affinity term
+	Tolerate                         // a taint
+	RequestLess                      // of a resource
+	DoWithout                        // something that it uses, such as a port or a claim
+)
+
+// Offer returns the one Change that has this action on this field.
+func (s *Survey) Offer(c Change) *Change {
+	key := [2]string{c.Field, c.Action}
+	if s.offered[key] == nil {
+		c.Rule, c.Order = s.Rule, len(s.Changes)
+		s.offered[key], s.Changes = &c, append(s.Changes, &c)
+	}
+	return s.offered[key]
+}
+
+// Record notes that some nodes, at least one, fail the present rule in one way.
+func (s *Survey) Record(nodes bitset.Set, f Finding) {
+	f.Rule = s.Rule
+	s.record(nodes, f)
+}
+
+// RecordRejected records a finding for those of among that filter removes. It
+// calls describe only if there are any.
+func (s *Survey) RecordRejected(among bitset.Set, filter func(bitset.Set), describe func() Finding) {
+	defer s.Release(s.Mark())
+	if rejected := s.Rejected(among, filter); !rejected.Empty() {
+		s.Record(rejected, describe())
+	}
+}
+
+// Rejected borrows the set of those of among that filter removes.
+func (s *Survey) Rejected(among bitset.Set, filter func(bitset.Set)) bitset.Set {
+	rejected, passing := s.Borrow(among), s.Borrow(among)
+	filter(passing)
+	rejected.AndNot(passing)
+	return rejected
+}
+
+// Blockers are bound pods with their nodes, as they were at one time. Nil has none.
+type Blockers []placedBlocker
+
+type placedBlocker struct {
+	Blocker
+	slot int
+}
+
+// AddSelected adds the pods that the query has selected. field is their own
+// field that is to blame, or "".
+func (b *Blockers) AddSelected(q *Query, field string) {
+	*b = slices.Grow(*b, q.SelectedAtMost())
+	for id := range q.Selected() {
+		namespace, name := q.PodName(id)
+		*b = append(*b, placedBlocker{Blocker{namespace, name, q.Terminating(id), field}, q.Host(id)})
+	}
+}
+
+// By returns a look-up of the pods that share a place with a node, sorted. It
+// sorts on first use.
+func (b Blockers) By(place func(slot int) int) func(slot int) []Blocker {
+	byPlace := sync.OnceValue(func() map[int][]Blocker {
+		places := map[int][]Blocker{}
+		for _, p := range b {
+			places[place(p.slot)] = append(places[place(p.slot)], p.Blocker)
+		}
+		for at, list := range places {
+			slices.SortFunc(list, func(a, b Blocker) int {
+				return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.Field, b.Field))
+			})
+			places[at] = slices.CompactFunc(list, func(a, b Blocker) bool { return a.Namespace == b.Namespace && a.Name == b.Name })
+		}
+		return places
+	})
+	return func(slot int) []Blocker { return byPlace()[place(slot)] }
+}
+
+// Without returns a copy of a list that lacks one position, for Change.Apply.
+func Without[T any](list []T, i int) []T { return slices.Delete(slices.Clone(list), i, i+1) }
+
+// WithoutAny returns a copy of a list that lacks a value, for Change.Apply.
+func WithoutAny[T comparable](list []T, unwanted T) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return item == unwanted })
+}

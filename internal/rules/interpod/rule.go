@@ -1,0 +1,84 @@
+package interpod
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/parts"
+	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/score"
+)
+
+const plugin = "InterPodAffinity"
+
+// Affinity is the pod's required affinity.
+var Affinity = rule.Rule{
+	Name: "PodAffinity", Plugin: plugin, Mirrors: "interpodaffinity.satisfyPodAffinity", Data: &data,
+	Reject:  func(q *rule.Query) string { return termsOf(q).rejection(false) },
+	Filter:  func(q *rule.Query, nodes bitset.Set) { termsOf(q).FilterAffinity(&q.Query, nodes) },
+	Explain: explainAffinity,
+}
+
+// AntiAffinity is the pod's required anti-affinity.
+var AntiAffinity = rule.Rule{
+	Name: "PodAntiAffinity", Plugin: plugin, Mirrors: "interpodaffinity.satisfyPodAntiAffinity", Data: &data,
+	Reject:  func(q *rule.Query) string { return termsOf(q).rejection(true) },
+	Filter:  func(q *rule.Query, nodes bitset.Set) { termsOf(q).FilterAntiAffinity(&q.Query, nodes) },
+	Explain: explainAntiAffinity,
+}
+
+// Existing is the required anti-affinity of bound pods.
+var Existing = rule.Rule{
+	Name: "ExistingAntiAffinity", Plugin: plugin, Mirrors: "interpodaffinity.satisfyExistingPodsAntiAffinity", Data: &data,
+	Filter:  func(q *rule.Query, nodes bitset.Set) { FilterExisting(&q.Query, nodes) },
+	Explain: explainExisting,
+}
+
+// Score is the pod's preferences for bound pods, and theirs for it.
+var Score = rule.Score{
+	Plugins: []score.Plugin{score.InterPodAffinity}, Mirrors: "interpodaffinity.InterPodAffinity.PreScore", Data: &data,
+	Raw: rawScores,
+}
+
+var data = rule.Data{Compile: compile, Hint: hint, Bound: true}
+
+// Args are the arguments of InterPodAffinity. It is a plain value.
+type Args struct {
+	HardWeight     int64 // hardPodAffinityWeight
+	IgnoreExisting bool  // ignorePreferredTermsOfExistingPods
+}
+
+// DefaultArgs are those of a profile that sets none. They must not be changed.
+var DefaultArgs = Args{HardWeight: 1}
+
+var noTerms Terms
+
+func termsOf(q *rule.Query) *Terms { return parts.Or(q.Pod.Parts, &noTerms) }
+
+func compile(p *rule.Pod, pod *corev1.Pod) error {
+	if a := pod.Spec.Affinity; a != nil && (a.PodAffinity != nil || a.PodAntiAffinity != nil) {
+		t := Compile(a, pod.Namespace)
+		p.Terms = t.All
+		parts.Add(&p.Parts, &t)
+	}
+	return nil
+}
+
+func (t *Terms) rejection(anti bool) string {
+	if !t.faulty(anti) {
+		return ""
+	}
+	return t.reason()
+}
+
+func rawScores(q *rule.Query, _ bitset.Set) (bool, error) {
+	t, args := termsOf(q), parts.Or(q.Profile.Args, &DefaultArgs)
+	if args.IgnoreExisting && !t.hasPreferred() {
+		return false, nil
+	}
+	if t.Faults != nil {
+		return false, t.Err()
+	}
+	t.Score(&q.Query, args.HardWeight)
+	return true, nil
+}

@@ -1,0 +1,81 @@
+package resources
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/parts"
+	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/text"
+)
+
+func explain(s *rule.Survey) {
+	t, own := table.In(s.Store), ownOf(s.Store, s.Self)
+	for amount := range demandOf(&s.Pod.Spec).Wanted.Amounts {
+		if amount.Value = enforced(s.Query, amount); amount.Value > 0 {
+			s.RecordRejected(s.Candidates, func(nodes bitset.Set) { t.Filter(nodes, amount, &own) }, func() rule.Finding {
+				return shortage(s, amount, t.Snapshot(amount.Name, &own))
+			})
+		}
+	}
+}
+
+func shortage(s *rule.Survey, amount Amount, stocks Snapshot) rule.Finding {
+	f := rule.Finding{
+		Failure: rule.Failure{Reason: "Too many pods", Needs: "room for one more pod"},
+		Detail:  func(slot int, f *rule.Failure) { setShortfall(f, amount, stocks.Stock(slot)) },
+	}
+	if amount.Name == corev1.ResourcePods {
+		return f
+	}
+	quantity := amount.Quantity()
+	f.Reason, f.Needs = "Insufficient "+string(amount.Name), quantity.String()+" of "+string(amount.Name)
+	f.Field = "spec.containers[*].resources.requests[" + string(amount.Name) + "]"
+	f.Cure = s.Offer(rule.Change{
+		Kind: rule.RequestLess, Field: f.Field, Action: "request less than " + f.Needs,
+		Apply: func(p *rule.Pod) {
+			d := parts.Edit(&p.Parts, demand{})
+			d.Wanted = d.Wanted.Without(amount.Name)
+		},
+		Advice: func(nodes bitset.Set, name func(int) string) string {
+			return roomiest(&stocks, amount.Name, nodes, name)
+		},
+	})
+	return f
+}
+
+func setShortfall(f *rule.Failure, request Amount, stock Stock) {
+	quantity := func(n int64) resource.Quantity { return Amount{request.Name, n}.Quantity() }
+	s := &rule.Shortfall{
+		Name: request.Name, Requested: request.Quantity(),
+		Allocatable: quantity(stock.Allocatable), Used: quantity(stock.Used), Short: request.Quantity(),
+	}
+	s.Short.Sub(quantity(stock.Allocatable - stock.Used))
+	f.Resource, f.Resolvable = s, request.Name == corev1.ResourcePods || request.Value <= stock.Allocatable
+
+	switch {
+	case !stock.Offered:
+		f.Found = fmt.Sprintf("no %s in status.allocatable", request.Name)
+	case request.Name == corev1.ResourcePods:
+		f.Found = fmt.Sprintf("%d of %d pods", stock.Used, stock.Allocatable)
+	default:
+		f.Found = fmt.Sprintf("%s free of %s", text.Size(quantity(stock.Free())), text.Size(s.Allocatable))
+	}
+}
+
+// roomiest says which of some nodes has the most of a resource free.
+func roomiest(stocks *Snapshot, resourceName corev1.ResourceName, nodes bitset.Set, name func(int) string) string {
+	most, node := Amount{Name: resourceName}, ""
+	for slot := range nodes.All() {
+		if free := stocks.Stock(slot).Free(); free > most.Value || free == most.Value && name(slot) < node {
+			most.Value, node = free, name(slot)
+		}
+	}
+	if node == "" {
+		return "; none is free"
+	}
+	return fmt.Sprintf("; %s has the most free, %s", node, text.Size(most.Quantity()))
+}

@@ -1,0 +1,156 @@
+package resources
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/internal/parts"
+	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/store"
+	"github.com/podfit/podfit/score"
+)
+
+// Rule keeps a pod off nodes that lack room for its requests.
+var Rule = rule.Rule{
+	Name: "Resources", Plugin: "NodeResourcesFit", Mirrors: "noderesources.Fits", Data: &data,
+	Kubelet: true, Costly: true, ReportsAll: true,
+	Filter: filter, Explain: explain,
+}
+
+// Score is both resource scores, which read the same numbers of each node.
+var Score = rule.Score{
+	Plugins: []score.Plugin{score.NodeResourcesFit, score.NodeResourcesBalancedAllocation},
+	Mirrors: "noderesources.resourceAllocationScorer.score", Data: &data,
+	Totals: totals,
+}
+
+var table = store.NewTable((*Table).Clone)
+
+var data = rule.Data{
+	Compile: compile,
+	CanHold: func(s *store.Store, slot int, spec *store.Spec, old int) error {
+		own := ownOf(s, old)
+		return table.In(s).CanCharge(slot, &demandOf(spec).Bound, &own)
+	},
+	Hold: func(s *store.Store, id int, spec *store.Spec, holds bool) {
+		sign := int64(-1)
+		if holds {
+			sign = 1
+		}
+		table.Edit(s).Charge(s.Host(id), &demandOf(spec).Bound, sign)
+	},
+	ReadNode: func(node *corev1.Node) (func(*store.Store, int), error) {
+		offers, err := Allocatable(node.Status.Allocatable)
+		return func(s *store.Store, slot int) { table.Edit(s).SetOffers(slot, offers) }, err
+	},
+	WriteNode: func(s *store.Store, slot int, node *corev1.Node) {
+		offers := table.In(s).offers[slot]
+		node.Status.Allocatable = make(corev1.ResourceList, len(offers))
+		for _, a := range offers {
+			node.Status.Allocatable[a.Name] = a.Quantity()
+		}
+	},
+	Resize: func(s *store.Store) { table.Edit(s).Resize(s.Words()) },
+}
+
+// Args are the arguments of NodeResourcesFit. The zero value is the default. It is
+// immutable.
+type Args struct {
+	Ignored, IgnoredGroups []string // extended resources that the rule passes over
+}
+
+func (a *Args) ignores(name corev1.ResourceName) bool {
+	if a == nil || !IsExtended(name) {
+		return false
+	}
+	group, _, _ := strings.Cut(string(name), "/")
+	return slices.Contains(a.Ignored, string(name)) || slices.Contains(a.IgnoredGroups, group)
+}
+
+// A demand is what is compiled of a pod.
+type demand struct {
+	Request
+	overhead []Amount // of a pod that names its node, besides cpu and memory
+}
+
+var noDemand demand
+
+func demandOf(spec *store.Spec) *demand { return parts.Or(spec.Parts, &noDemand) }
+
+func compile(p *rule.Pod, pod *corev1.Pod) (err error) {
+	d := new(demand)
+	if d.Request, err = RequestOf(pod); p.Pinned != "" {
+		overhead, _ := RequestOf(&corev1.Pod{Spec: corev1.PodSpec{Overhead: pod.Spec.Overhead}}) // in range if the whole is
+		d.overhead = overhead.Bound.Others
+	}
+	parts.Add(&p.Parts, d)
+	return err
+}
+
+// ownOf returns what the bound pod of the given number, or -1, uses and where.
+func ownOf(s *store.Store, id int) Own {
+	if id < 0 {
+		return Own{Slot: -1}
+	}
+	return Own{Slot: s.Host(id), Usage: demandOf(s.Spec(id)).Bound}
+}
+
+// enforced returns how much of a request a node must have free.
+func enforced(q *rule.Query, amount Amount) int64 {
+	if q.Pod.Pinned == "" {
+		if parts.Get[Args](q.Profile.Args).ignores(amount.Name) {
+			return 0
+		}
+		return amount.Value
+	}
+	slot := q.FindNode(q.Pod.Pinned)
+	if slot < 0 || !IsExtended(amount.Name) || table.In(q.Store).Stock(slot, amount.Name, &Own{Slot: -1}).Offered {
+		return amount.Value
+	}
+	// A kubelet waives a resource that it does not list, but only for containers.
+	for _, a := range demandOf(&q.Pod.Spec).overhead {
+		if a.Name == amount.Name {
+			return a.Value
+		}
+	}
+	return 0
+}
+
+func filter(q *rule.Query, nodes bitset.Set) {
+	t, own := table.In(q.Store), ownOf(q.Store, q.Self)
+	for amount := range demandOf(&q.Pod.Spec).Wanted.Amounts {
+		if amount.Value = enforced(q, amount); amount.Value > 0 {
+			t.Filter(nodes, amount, &own)
+		}
+	}
+}
+
+func totals(q *rule.Query, set *index.NodeSet, weights *score.Weights) error {
+	fit, balance := weights[score.NodeResourcesFit], weights[score.NodeResourcesBalancedAllocation]
+	if fit == 0 && balance == 0 {
+		return nil
+	}
+	own := ownOf(q.Store, q.Self)
+	return table.In(q.Store).Score(set.RawTotals(), set.Bits(q.Index), &demandOf(&q.Pod.Spec).Request, &own, int64(fit), int64(balance))
+}
+
+// Stocks returns each resource that a node offers or that its pods request.
+func Stocks(s *store.Store, slot int) map[corev1.ResourceName]Stock {
+	t, stocks := table.In(s), map[corev1.ResourceName]Stock{}
+	note := func(name corev1.ResourceName) {
+		if stock := t.Stock(slot, name, &Own{Slot: -1}); stock != (Stock{}) {
+			stocks[name] = stock
+		}
+	}
+	note(corev1.ResourceCPU)
+	note(corev1.ResourceMemory)
+	note(corev1.ResourcePods)
+	for name := range t.others {
+		note(name)
+	}
+	return stocks
+}

@@ -1,0 +1,182 @@
+package store
+
+import (
+	"encoding/hex"
+	"math"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/podfit/podfit/internal/cow"
+)
+
+// NotStarted is the start time of a pod that has none. The scheduler takes such a
+// pod to start now, so it sorts after all others.
+const NotStarted = math.MaxInt64
+
+// Facts are what the store keeps of one pod beside the index: all that its
+// replicas may not share. It is a plain value.
+type Facts struct {
+	UID        types.UID
+	Controller Controller
+	Started    int64 // in Unix nanoseconds
+	Ready      bool
+}
+
+// A Controller is the owner that manages a pod. It is a plain value, and the zero
+// value is none.
+type Controller struct {
+	APIVersion, Kind, Name string
+	UID                    types.UID
+}
+
+// FactsOf reads the facts of a pod.
+func FactsOf(pod *corev1.Pod) Facts {
+	f := Facts{UID: pod.UID, Started: NotStarted}
+	if ref := metav1.GetControllerOfNoCopy(pod); ref != nil {
+		f.Controller = Controller{ref.APIVersion, ref.Kind, ref.Name, ref.UID}
+	}
+	if pod.Status.StartTime != nil {
+		f.Started = pod.Status.StartTime.UnixNano()
+	}
+	for i := range pod.Status.Conditions {
+		if c := &pod.Status.Conditions[i]; c.Type == corev1.PodReady {
+			f.Ready = c.Status == corev1.ConditionTrue
+			break
+		}
+	}
+	return f
+}
+
+// pods holds the Spec and Facts of each bound pod by its number in the index, in
+// 40 bytes beside what pods share.
+type pods struct {
+	records     cow.Vec[podRecord]
+	oddUIDs     cow.Vec[types.UID] // those that are not UUIDs
+	specs       cow.Table[specKey, sharedSpec]
+	controllers cow.Table[Controller, int] // to the number of its pods
+}
+
+type podRecord struct {
+	uuid             [16]byte
+	started          int64
+	spec, controller int32
+	hasUUID, ready   bool
+}
+
+// A specKey tells specs apart by their source, or by address if they have none.
+type specKey struct {
+	source string
+	spec   *Spec
+}
+
+type sharedSpec struct {
+	spec *Spec
+	pods int
+}
+
+func (p *pods) fork() pods {
+	return pods{p.records.Fork(), p.oddUIDs.Fork(), p.specs.Fork(), p.controllers.Fork()}
+}
+
+// KeepPod keeps the spec and facts of a pod that has none kept. It returns the
+// spec that stands for the given one from now on.
+func (s *Store) KeepPod(id int, spec *Spec, f *Facts) *Spec {
+	p, key := &s.pods, specKey{source: spec.Source}
+	if spec.Source == "" {
+		key.spec = spec
+	}
+	specID, added := p.specs.Intern(key)
+	shared := p.specs.Edit(specID)
+	if shared.pods++; added {
+		shared.spec = key.spec
+		if key.spec == nil {
+			alone := *spec // so that the pod around it can be freed
+			shared.spec = &alone
+		}
+	}
+	controller, _ := p.controllers.Intern(f.Controller)
+	*p.controllers.Edit(controller)++
+
+	r := podRecord{started: f.Started, spec: int32(specID), controller: int32(controller), ready: f.Ready}
+	if r.uuid, r.hasUUID = packUUID(f.UID); !r.hasUUID && f.UID != "" {
+		*p.oddUIDs.Edit(id) = f.UID
+	}
+	*p.records.Edit(id) = r
+	return shared.spec
+}
+
+// ForgetPod undoes KeepPod.
+func (s *Store) ForgetPod(id int) {
+	p := &s.pods
+	spec, controller := int(p.records.At(id).spec), int(p.records.At(id).controller)
+	if p.specs.Edit(spec).pods--; p.specs.At(spec).pods == 0 {
+		p.specs.Delete(spec)
+	}
+	if *p.controllers.Edit(controller)--; *p.controllers.At(controller) == 0 {
+		p.controllers.Delete(controller)
+	}
+	if p.oddUIDs.Used().Has(id) {
+		p.oddUIDs.Delete(id)
+	}
+	p.records.Delete(id)
+}
+
+// Spec returns the spec of a bound pod.
+func (s *Store) Spec(id int) *Spec { return s.pods.specs.At(int(s.pods.records.At(id).spec)).spec }
+
+// Started returns the start time of a bound pod, as in Facts.
+func (s *Store) Started(id int) int64 { return s.pods.records.At(id).started }
+
+// Ready reports whether a bound pod is ready.
+func (s *Store) Ready(id int) bool { return s.pods.records.At(id).ready }
+
+// Controller returns the controller of a bound pod.
+func (s *Store) Controller(id int) Controller {
+	return s.pods.controllers.Key(int(s.pods.records.At(id).controller))
+}
+
+// UID returns the UID of a bound pod. It allocates.
+func (s *Store) UID(id int) types.UID {
+	if r := s.pods.records.At(id); r.hasUUID {
+		text := formatUUID(&r.uuid)
+		return types.UID(text[:])
+	}
+	if s.pods.oddUIDs.Used().Has(id) {
+		return *s.pods.oddUIDs.At(id)
+	}
+	return ""
+}
+
+// Facts returns all the facts of a bound pod.
+func (s *Store) Facts(id int) Facts {
+	return Facts{s.UID(id), s.Controller(id), s.Started(id), s.Ready(id)}
+}
+
+const uuidLength = 36
+
+// uuidGroups are the runs of bytes that dashes separate in a UUID's text.
+var uuidGroups = [...][2]int{{0, 4}, {4, 6}, {6, 8}, {8, 10}, {10, 16}}
+
+func formatUUID(uuid *[16]byte) (text [uuidLength]byte) {
+	for dashes, g := range uuidGroups {
+		if dashes > 0 {
+			text[2*g[0]+dashes-1] = '-'
+		}
+		hex.Encode(text[2*g[0]+dashes:], uuid[g[0]:g[1]])
+	}
+	return text
+}
+
+// packUUID succeeds only if formatUUID gives the same text back.
+func packUUID(uid types.UID) (uuid [16]byte, ok bool) {
+	var text [uuidLength]byte
+	if len(uid) != copy(text[:], uid) {
+		return uuid, false
+	}
+	for dashes, g := range uuidGroups {
+		_, _ = hex.Decode(uuid[g[0]:g[1]], text[2*g[0]+dashes:2*g[1]+dashes]) // a fault shows below
+	}
+	return uuid, formatUUID(&uuid) == text
+}
