@@ -71,6 +71,9 @@ func (s *state) engine() *engine.State { return opaque.In(&s.stateBox) }
 // object the last call wins. Setting a pod that is finished or has no node
 // removes it. Set keeps no reference to the object, and on an error changes
 // nothing.
+//
+// Admission reads LimitRanges, PriorityClasses and RuntimeClasses. Package whatif
+// also reads ResourceQuotas, Deployments, DaemonSets and Jobs.
 func (s *state) Set(object runtime.Object) error { return s.engine().Set(object) }
 
 // Delete removes an object. It reads only the type, namespace, name and UID,

@@ -34,14 +34,14 @@ func unchanged(t *testing.T) *fit.Simulation {
 func TestObjectsThatCannotBeIdentified(t *testing.T) {
 	s := unchanged(t)
 	for want, object := range map[string]runtime.Object{
-		"the object is nil":                      nil,
-		"the Pod is nil":                         (*corev1.Pod)(nil),
-		"the Node is nil":                        (*corev1.Node)(nil),
-		"the StatefulSet is nil":                 (*appsv1.StatefulSet)(nil),
-		"unsupported kind: *v1.Deployment":       &appsv1.Deployment{ObjectMeta: stored("default", "web")},
-		"unsupported kind: *v1.PodList":          (*corev1.PodList)(nil),
-		`Pod "default/": metadata.name is empty`: pod("", on("a")),
-		`Node "": metadata.name is empty`:        node(""),
+		"the object is nil":                        nil,
+		"the Pod is nil":                           (*corev1.Pod)(nil),
+		"the Node is nil":                          (*corev1.Node)(nil),
+		"the StatefulSet is nil":                   (*appsv1.StatefulSet)(nil),
+		"unsupported kind: *v1.ControllerRevision": &appsv1.ControllerRevision{ObjectMeta: stored("default", "web")},
+		"unsupported kind: *v1.PodList":            (*corev1.PodList)(nil),
+		`Pod "default/": metadata.name is empty`:   pod("", on("a")),
+		`Node "": metadata.name is empty`:          node(""),
 	} {
 		require.EqualError(t, s.Set(object), want)
 		require.EqualError(t, s.Delete(object), want)

@@ -55,8 +55,12 @@ func CompileAs(pod *corev1.Pod, origin Origin) (*Pod, error) {
 	return p, nil
 }
 
-// Compile is the function [Compile] with the origin that WithOrigin has set. It also
-// keeps the pod's spec, for Pod to give back after Place, and so takes longer.
+// Compile is the function [Compile] with the origin that WithOrigin has set, and
+// with this cluster's admission: a manifest gets what its LimitRanges, PriorityClass
+// and RuntimeClass give it. One that they refuse fails every node by [Admission].
+// A manifest from the function is Unchecked wherever admission would matter.
+//
+// It also keeps the pod's spec, for Pod to give back after Place, and so takes longer.
 func (s *state) Compile(pod *corev1.Pod) (*Pod, error) {
 	return s.CompileAs(pod, Origin(s.engine().Config().Origin))
 }

@@ -37,6 +37,11 @@ const (
 	NodeFeatures    // features that a node has to declare
 	SchedulingGates // gates that keep the pod from the scheduler
 	SchedulerName   // a pod that is another scheduler's
+
+	// These apply to manifests only.
+
+	Admission // LimitRanges, PriorityClasses and RuntimeClasses; see Cluster.Compile
+	OS        // the operating system, which the kubelet checks for a pod that names its node
 )
 
 // Has reports whether r has any of the given rules.

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/opaque"
 )
 
 // A candidate is a pod that looks for a node.
@@ -22,8 +23,8 @@ type candidate struct {
 func newCandidate(sim *fit.Simulation, pod *corev1.Pod) (*candidate, error) {
 	compiled, err := sim.Compile(pod)
 	c := &candidate{pod: compiled, name: nameOf(pod)}
-	if pod.Spec.Priority != nil {
-		c.priority = *pod.Spec.Priority
+	if err == nil {
+		c.priority = opaque.Open(compiled).Priority
 	}
 	return c, err
 }

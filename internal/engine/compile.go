@@ -1,16 +1,19 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/internal/admit"
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/parts"
 	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/rules/admission"
 	"github.com/podfit/podfit/internal/store"
 	"github.com/podfit/podfit/internal/trim"
 )
@@ -25,7 +28,7 @@ func Compile(p *rule.Pod, pod *corev1.Pod, origin Origin) error {
 		if _, ok := pod.Annotations[placedAnnotation]; ok {
 			return errPlaced
 		}
-		_, err := compileAll(p, pod, manifest)
+		_, err := compileAll(p, pod, manifest, nil)
 		return err
 	})
 }
@@ -37,7 +40,11 @@ func (s *State) Compile(p *rule.Pod, pod *corev1.Pod, origin Origin) error {
 			s.Read(func(st *store.Store) { err = resolve(st, p, pod) })
 			return err
 		}
-		admitted, err := compileAll(p, pod, manifest)
+		var policy admit.Policy
+		if manifest {
+			s.Read(func(st *store.Store) { policy = admission.PolicyOf(st, cmp.Or(pod.Namespace, metav1.NamespaceDefault)) })
+		}
+		admitted, err := compileAll(p, pod, manifest, &policy)
 		if err == nil {
 			p.Source, err = store.Encode(admitted, "")
 		}
@@ -62,8 +69,9 @@ func compileWith(pod *corev1.Pod, origin Origin, compile func(manifest bool) err
 }
 
 // compileAll compiles a pod for queries, and returns it as admitted.
-func compileAll(p *rule.Pod, pod *corev1.Pod, manifest bool) (_ *corev1.Pod, err error) {
-	if pod, err = start(p, pod, manifest); err != nil {
+func compileAll(p *rule.Pod, pod *corev1.Pod, manifest bool, policy *admit.Policy) (_ *corev1.Pod, err error) {
+	p.Parts = make(parts.List, 0, 4) // enough for most
+	if pod, err = start(p, pod, manifest, policy); err != nil {
 		return nil, err
 	}
 	if p.Labels = match.NewLabels(pod.Labels); manifest {
@@ -71,7 +79,6 @@ func compileAll(p *rule.Pod, pod *corev1.Pod, manifest bool) (_ *corev1.Pod, err
 	}
 	p.Annotations = trim.Annotations(pod.Annotations)
 	p.EmptyDir = slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
-	p.Parts = make(parts.List, 0, 4) // enough for most
 	for _, d := range data {
 		if d.Compile != nil && err == nil {
 			err = d.Compile(p, pod)
@@ -93,14 +100,23 @@ func compileBound(p *rule.Pod, pod *corev1.Pod) (err error) {
 	return err
 }
 
-// start admits a manifest, and fills in what belongs to no one rule.
-func start(p *rule.Pod, pod *corev1.Pod, manifest bool) (_ *corev1.Pod, err error) {
+// start admits a manifest, and fills in what belongs to no one rule. Without a
+// policy the manifest gets only the defaults that every cluster gives.
+func start(p *rule.Pod, pod *corev1.Pod, manifest bool, policy *admit.Policy) (_ *corev1.Pod, err error) {
 	uid := pod.UID
 	if manifest {
 		if uid != "" { // as in a validating webhook, the server has been at it already
 			pod = admit.Unmerged(pod)
 		}
-		if pod, err = admit.Pod(pod); err != nil {
+		if policy == nil {
+			pod, err = admit.Pod(pod)
+		} else {
+			var a admit.Admission
+			a, err = policy.Admit(pod)
+			admission.Note(p, a)
+			pod = a.Pod
+		}
+		if err != nil {
 			return nil, err
 		}
 		pod.UID = "" // nothing can belong to it yet

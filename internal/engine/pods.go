@@ -32,7 +32,7 @@ func readPod(object runtime.Object, manifest bool) (_ func(*store.Store, store.K
 	}
 	_, placed := pod.Annotations[placedAnnotation]
 	if !placed {
-		if pod, err = start(p, pod, manifest); err != nil {
+		if pod, err = start(p, pod, manifest, nil); err != nil {
 			return nil, err
 		}
 	}

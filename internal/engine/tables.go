@@ -9,11 +9,13 @@ import (
 
 	"github.com/podfit/podfit/internal/owners"
 	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/rules/admission"
 	"github.com/podfit/podfit/internal/rules/devices"
 	"github.com/podfit/podfit/internal/rules/interpod"
 	"github.com/podfit/podfit/internal/rules/nodeaffinity"
 	"github.com/podfit/podfit/internal/rules/nodefeatures"
 	"github.com/podfit/podfit/internal/rules/nodename"
+	"github.com/podfit/podfit/internal/rules/nodeos"
 	"github.com/podfit/podfit/internal/rules/ports"
 	"github.com/podfit/podfit/internal/rules/queue"
 	"github.com/podfit/podfit/internal/rules/resources"
@@ -28,7 +30,9 @@ import (
 // the rule's fit.Rules constant: a new rule takes the next free one, wherever it
 // stands. It must not be changed.
 var Rules = []*rule.Rule{
+	bit(18, &admission.Rule),
 	bit(0, &nodename.Rule),
+	bit(19, &nodeos.Rule),
 	bit(1, &taints.Cordon),
 	bit(2, &taints.Rule),
 	bit(3, &nodeaffinity.Added),
@@ -69,6 +73,13 @@ var Kinds = []*store.Kind{
 	&owners.ReplicationControllers.Kind,
 	&owners.ReplicaSets.Kind,
 	&owners.StatefulSets.Kind,
+	&owners.Deployments.Kind,
+	&owners.DaemonSets.Kind,
+	&owners.Jobs.Kind,
+	&admission.LimitRanges.Kind,
+	&admission.Quotas.Kind,
+	&admission.PriorityClasses.Kind,
+	&admission.RuntimeClasses.Kind,
 }
 
 func bit(n int, r *rule.Rule) *rule.Rule {

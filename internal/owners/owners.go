@@ -3,12 +3,9 @@
 package owners
 
 import (
-	"fmt"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/labelindex"
@@ -16,38 +13,14 @@ import (
 	"github.com/podfit/podfit/internal/store"
 )
 
-// The kinds, of which the selector is kept.
-var (
-	Services               = store.NewRecords(store.Namespaced, readService, indexService)
-	ReplicationControllers = store.NewRecords(store.Namespaced, readReplicationController, nil)
-	ReplicaSets            = store.NewRecords(store.Namespaced, func(rs *appsv1.ReplicaSet, manifest bool) (match.Selector, error) {
-		return readSelector(rs.Spec.Selector, manifest)
-	}, nil)
-	StatefulSets = store.NewRecords(store.Namespaced, func(set *appsv1.StatefulSet, manifest bool) (match.Selector, error) {
-		return readSelector(set.Spec.Selector, manifest)
-	}, nil)
-)
+// Services is the kind, of which the selector is kept.
+var Services = store.NewRecords(store.Namespaced, readService, indexService)
 
 // Kinds lists the kinds that Selector reads.
 var Kinds = []*store.Kind{&Services.Kind, &ReplicationControllers.Kind, &ReplicaSets.Kind, &StatefulSets.Kind}
 
 func readService(service *corev1.Service, _ bool) (match.Selector, error) {
 	return match.FromMap(service.Spec.Selector).Interned(), nil
-}
-
-func readReplicationController(rc *corev1.ReplicationController, manifest bool) (match.Selector, error) {
-	if manifest && len(rc.Spec.Selector) == 0 && rc.Spec.Template != nil {
-		return match.FromMap(rc.Spec.Template.Labels).Interned(), nil
-	}
-	return match.FromMap(rc.Spec.Selector).Interned(), nil
-}
-
-func readSelector(source *metav1.LabelSelector, manifest bool) (match.Selector, error) {
-	selector, err := match.Compile(source)
-	if err != nil && manifest { // the scheduler passes over a stored one
-		return selector, fmt.Errorf("spec.selector: %w", err)
-	}
-	return selector.Interned(), nil
 }
 
 // serviceIndex finds the Services that may select a pod.
@@ -58,19 +31,6 @@ func indexService(s *store.Store, id int, key store.Key, _, now *match.Selector)
 	if services.Delete(id); now != nil && len(now.Requirements()) > 0 {
 		services.Add(id, *now, []string{key.Namespace})
 	}
-}
-
-// kindOf returns the kind of a controller, or nil if it is not one that counts.
-func kindOf(c *store.Controller) *store.Records[match.Selector] {
-	switch apps := c.APIVersion == "apps/v1"; {
-	case c.Kind == "ReplicationController" && (c.APIVersion == "v1" || c.APIVersion == "/v1"):
-		return ReplicationControllers
-	case c.Kind == "ReplicaSet" && apps:
-		return ReplicaSets
-	case c.Kind == "StatefulSet" && apps:
-		return StatefulSets
-	}
-	return nil
 }
 
 // Scratch is the memory of Selector. The zero value is ready, for one goroutine.
@@ -90,9 +50,9 @@ func Selector(s *store.Store, scratch *Scratch, pod *index.Meta, controller *sto
 			scratch.merge(*selector, true)
 		}
 	}
-	if kind := kindOf(controller); kind != nil {
-		if selector := kind.Get(s, pod.Namespace, controller.Name); selector != nil {
-			scratch.merge(*selector, kind == ReplicationControllers)
+	if kind := KindOf(controller); kind == ReplicaSets || kind == StatefulSets || kind == ReplicationControllers {
+		if w := kind.Get(s, pod.Namespace, controller.Name); w != nil {
+			scratch.merge(w.Selector, kind == ReplicationControllers)
 		}
 	}
 	return match.All(scratch.requirements)

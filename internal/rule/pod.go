@@ -15,6 +15,7 @@ type Pod struct {
 	store.Spec
 	GenerateName string
 	Manifest     bool // whether it was taken for one, and not for a stored pod
+	Admitted     bool // whether it is a manifest that has been through a cluster's admission
 }
 
 // A Profile is the configuration of one scheduler. It is immutable once built.
