@@ -220,16 +220,10 @@ func placeCopies(s scheduler, pod *corev1.Pod, n int) (Plan, error) {
 
 // placeSeries places n pods, and stops at the first that does not fit.
 func (s *scheduler) placeSeries(n int, next func() (*candidate, error)) error {
-	for ; n > 0; n-- {
-		c, err := next()
-		if err != nil {
-			return err
-		}
-		if placed, err := s.place(c, s.best); err != nil {
-			return err
-		} else if !placed {
-			return s.plan.leave(s.sim, c, n)
-		}
+	before := len(s.plan.Placed)
+	stuck, err := s.placeWhileFits(n, next)
+	if stuck == nil || err != nil {
+		return err
 	}
-	return nil
+	return s.plan.leave(s.sim, stuck, n-(len(s.plan.Placed)-before))
 }

@@ -46,6 +46,12 @@ type Rule struct {
 	// Unchecked says in words what applies to the pod and cannot be evaluated, or
 	// returns "". It must not allocate.
 	Unchecked func(q *Query) string
+
+	// Reach says where other pods can change the verdict for this one.
+	Reach func(q *Query) Reach
+	// Follow is for a rule that may reach Anywhere. It removes the nodes that fail
+	// for good, and has the Series test the rest. It reports false if it cannot.
+	Follow func(q *Query, s *Series, nodes bitset.Set) bool
 }
 
 // A Score is a row in the table of scores. It has Raw or Totals, and is immutable.
@@ -61,6 +67,12 @@ type Score struct {
 	// Totals writes the weighted sum of its plugins' scores in one pass, over
 	// whatever totals set has. So only the first row may have it.
 	Totals func(q *Query, set *index.NodeSet, weights *score.Weights) error
+
+	// A Series needs one of these two for a Raw that applies. Totals must read no
+	// pods but the node's own.
+	Static bool // other pods never change the raw scores
+	// Follow is called after Raw. It reports false if it cannot follow the pod.
+	Follow func(q *Query, s *Series) (Follower, bool)
 }
 
 // Data is what the rules and scores of one folder compile and keep. Any function

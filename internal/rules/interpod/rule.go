@@ -16,7 +16,7 @@ var Affinity = rule.Rule{
 	Name: "PodAffinity", Plugin: plugin, Mirrors: "interpodaffinity.satisfyPodAffinity", Data: &data,
 	Reject:  func(q *rule.Query) string { return termsOf(q).rejection(false) },
 	Filter:  func(q *rule.Query, nodes bitset.Set) { termsOf(q).FilterAffinity(&q.Query, nodes) },
-	Explain: explainAffinity,
+	Explain: explainAffinity, Follow: followAffinity,
 }
 
 // AntiAffinity is the pod's required anti-affinity.
@@ -24,20 +24,20 @@ var AntiAffinity = rule.Rule{
 	Name: "PodAntiAffinity", Plugin: plugin, Mirrors: "interpodaffinity.satisfyPodAntiAffinity", Data: &data,
 	Reject:  func(q *rule.Query) string { return termsOf(q).rejection(true) },
 	Filter:  func(q *rule.Query, nodes bitset.Set) { termsOf(q).FilterAntiAffinity(&q.Query, nodes) },
-	Explain: explainAntiAffinity,
+	Explain: explainAntiAffinity, Follow: followAntiAffinity,
 }
 
 // Existing is the required anti-affinity of bound pods.
 var Existing = rule.Rule{
 	Name: "ExistingAntiAffinity", Plugin: plugin, Mirrors: "interpodaffinity.satisfyExistingPodsAntiAffinity", Data: &data,
 	Filter:  func(q *rule.Query, nodes bitset.Set) { FilterExisting(&q.Query, nodes) },
-	Explain: explainExisting,
+	Explain: explainExisting, Follow: followExisting,
 }
 
 // Score is the pod's preferences for bound pods, and theirs for it.
 var Score = rule.Score{
 	Plugins: []score.Plugin{score.InterPodAffinity}, Mirrors: "interpodaffinity.InterPodAffinity.PreScore", Data: &data,
-	Raw: rawScores,
+	Raw: rawScores, Follow: followScore,
 }
 
 var data = rule.Data{Compile: compile, Hint: hint, Bound: true}

@@ -13,20 +13,21 @@ import (
 var Added = rule.Rule{
 	Name: "AddedAffinity", Plugin: "NodeAffinity", Mirrors: "nodeaffinity.NodeAffinity.Filter",
 	Filter:  func(q *rule.Query, nodes bitset.Set) { argsOf(q).Required.Filter(&q.Query, nodes) },
-	Explain: explainAdded,
+	Explain: explainAdded, Reach: rule.Reaches(rule.Nowhere),
 }
 
 // Rule is a pod's nodeSelector and required node affinity.
 var Rule = rule.Rule{
 	Name: "NodeAffinity", Plugin: "NodeAffinity", Mirrors: "nodeaffinity.RequiredNodeAffinity.Match", Data: &data,
 	Kubelet: true,
-	Reject:  reject, Narrow: narrow, Filter: Filter, Explain: explainOwn,
+	Reject:  reject, Narrow: narrow, Filter: Filter, Explain: explainOwn, Reach: rule.Reaches(rule.Nowhere),
 }
 
 // Score is the preferred node affinity of a pod and of the profile.
 var Score = rule.Score{
 	Plugins: []score.Plugin{score.NodeAffinity}, Mirrors: "nodeaffinity.NodeAffinity.Score", Data: &data,
-	Raw: rawScores,
+	Static: true,
+	Raw:    rawScores,
 }
 
 var data = rule.Data{Compile: compile, Hint: hint}

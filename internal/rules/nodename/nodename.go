@@ -12,7 +12,7 @@ const field = "spec.nodeName"
 var Rule = rule.Rule{
 	Name: "NodeName", Plugin: "NodeName", Mirrors: "nodename.Fits", Data: &data,
 	Kubelet: true, Final: true,
-	Narrow: narrow, Filter: filter, Explain: explain,
+	Narrow: narrow, Filter: filter, Explain: explain, Reach: rule.Reaches(rule.Nowhere),
 }
 
 var data = rule.Data{

@@ -16,6 +16,7 @@ var Rule = rule.Rule{
 	Name: "HostPorts", Plugin: "NodePorts", Mirrors: "nodeports.Fits", Data: &data,
 	Kubelet: true,
 	Filter:  func(q *rule.Query, nodes bitset.Set) { filter(q, heldBy(&q.Pod.Spec), nodes) }, Explain: explain,
+	Reach: func(q *rule.Query) rule.Reach { return rule.ReachesIf(len(heldBy(&q.Pod.Spec)) > 0, rule.SameNode) },
 }
 
 var data = rule.Data{
@@ -43,6 +44,14 @@ func heldBy(spec *store.Spec) []port {
 		return h.ports
 	}
 	return nil
+}
+
+// Names returns the pod's host ports, each under a name of its own.
+func Names(q *rule.Query) (names []string) {
+	for _, p := range heldBy(&q.Pod.Spec) {
+		names = append(names, p.String())
+	}
+	return names
 }
 
 func filter(q *rule.Query, ports []port, nodes bitset.Set) {

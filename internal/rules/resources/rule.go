@@ -18,7 +18,7 @@ import (
 var Rule = rule.Rule{
 	Name: "Resources", Plugin: "NodeResourcesFit", Mirrors: "noderesources.Fits", Data: &data,
 	Kubelet: true, Costly: true, ReportsAll: true,
-	Filter: filter, Explain: explain,
+	Filter: filter, Explain: explain, Reach: rule.Reaches(rule.SameNode),
 }
 
 // Score is both resource scores, which read the same numbers of each node.
@@ -118,6 +118,21 @@ func enforced(q *rule.Query, amount Amount) int64 {
 		}
 	}
 	return 0
+}
+
+// Needs returns what a node must have free for the pod.
+func Needs(q *rule.Query) (needs []Amount) {
+	for amount := range demandOf(&q.Pod.Spec).Wanted.Amounts {
+		if amount.Value = enforced(q, amount); amount.Value > 0 {
+			needs = append(needs, amount)
+		}
+	}
+	return needs
+}
+
+// Free returns how much of a resource a node has left.
+func Free(s *store.Store, slot int, name corev1.ResourceName) int64 {
+	return table.In(s).Stock(slot, name, &Own{Slot: -1}).Free()
 }
 
 func filter(q *rule.Query, nodes bitset.Set) {

@@ -16,13 +16,13 @@ import (
 var Rule = rule.Rule{
 	Name: "Spread", Plugin: "PodTopologySpread", Mirrors: "podtopologyspread.PodTopologySpread.Filter", Data: &data, Kinds: owners.Kinds,
 	Abort:  func(q *rule.Query) error { return ownOf(q).hard.Err },
-	Filter: filter, Explain: explain,
+	Filter: filter, Explain: explain, Follow: followRule,
 }
 
 // Score is the ScheduleAnyway constraints.
 var Score = rule.Score{
 	Plugins: []score.Plugin{score.PodTopologySpread}, Mirrors: "podtopologyspread.PodTopologySpread.Score", Data: &data, Kinds: owners.Kinds,
-	Raw: rawScores,
+	Raw: rawScores, Follow: followScore,
 }
 
 var data = rule.Data{Compile: compile, Hint: hint}
@@ -65,6 +65,10 @@ func hardOf(q *rule.Query) *Constraints {
 	return orDefaults(q, &ownOf(q).hard, &parts.Or(q.Profile.Args, &systemDefaults).Hard)
 }
 
+func softOf(q *rule.Query) *Constraints {
+	return orDefaults(q, &ownOf(q).soft, &parts.Or(q.Profile.Args, &systemDefaults).Soft)
+}
+
 // orDefaults returns the pod's own constraints of one kind, or else the defaults
 // of that kind, until the next call.
 func orDefaults(q *rule.Query, own, defaults *Constraints) *Constraints {
@@ -100,7 +104,7 @@ func filter(q *rule.Query, nodes bitset.Set) {
 }
 
 func rawScores(q *rule.Query, nodes bitset.Set) (bool, error) {
-	soft := orDefaults(q, &ownOf(q).soft, &parts.Or(q.Profile.Args, &systemDefaults).Soft)
+	soft := softOf(q)
 	if len(soft.List) == 0 {
 		return false, soft.Err
 	}

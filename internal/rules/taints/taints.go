@@ -18,20 +18,21 @@ import (
 // Cordon keeps pods off a node that is marked unschedulable.
 var Cordon = rule.Rule{
 	Name: "Cordon", Plugin: "NodeUnschedulable", Mirrors: "nodeunschedulable.NodeUnschedulable.Filter", Data: &data,
-	Filter: filterCordon, Explain: explainCordon,
+	Filter: filterCordon, Explain: explainCordon, Reach: rule.Reaches(rule.Nowhere),
 }
 
 // Rule keeps pods off nodes with NoSchedule or NoExecute taints that they do not tolerate.
 var Rule = rule.Rule{
 	Name: "Taints", Plugin: "TaintToleration", Mirrors: "tainttoleration.TaintToleration.Filter", Data: &data,
 	Kubelet: true,
-	Filter:  Filter, Explain: explainTaints,
+	Filter:  Filter, Explain: explainTaints, Reach: rule.Reaches(rule.Nowhere),
 }
 
 // Score counts the PreferNoSchedule taints that a pod does not tolerate.
 var Score = rule.Score{
 	Plugins: []score.Plugin{score.TaintToleration}, Mirrors: "tainttoleration.TaintToleration.Score", Data: &data,
-	Raw: rawScores,
+	Static: true,
+	Raw:    rawScores,
 }
 
 var data = rule.Data{Compile: compile, Validate: validate}

@@ -88,6 +88,9 @@ func newRule(plugin, mirrors string, appendDemands func([]demand, *rule.Query, [
 		},
 		Explain:   func(s *rule.Survey) { explain(s, demands(s.Query)) },
 		Unchecked: unchecked,
+		Reach: func(q *rule.Query) rule.Reach {
+			return rule.ReachesIf(len(volumesOf(&q.Pod.Spec).mounts) > 0, rule.Anywhere)
+		},
 	}
 }
 
