@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -14,7 +15,7 @@ type Layout struct {
 	sizing  Sizing
 	left    []int     // by item, the copies yet to be packed
 	demand  []float64 // their sum
-	limited []int     // by family, their number
+	kin []int     // by family, their number
 	opened  []int     // by shape, the bins
 	crowds  []int     // by site, the bins
 
@@ -47,8 +48,11 @@ func (p *Problem) NewLayout(lots []Lot, sizing Sizing) *Layout {
 	}
 	l := &Layout{
 		Problem: p, sizing: sizing, left: make([]int, len(p.Items)), itemFrom: make([]int, len(p.Items)),
-		limited: make([]int, families), familyFrom: make([]int, families),
+		kin: make([]int, families), familyFrom: make([]int, families),
 		opened: make([]int, len(p.Shapes)), crowds: make([]int, sites),
+	}
+	for i := range p.Shapes {
+		l.crowds[p.Shapes[i].Site] += p.Shapes[i].Present
 	}
 	if len(p.Items) > 0 {
 		l.demand = make([]float64, len(p.Items[0].Size))
@@ -62,7 +66,7 @@ func (p *Problem) NewLayout(lots []Lot, sizing Sizing) *Layout {
 func (l *Layout) expect(item, n int) {
 	it := &l.Items[item]
 	l.left[item] += n
-	l.limited[it.Family] += n
+	l.kin[it.Family] += n
 	for d, s := range it.Size {
 		l.demand[d] += float64(s) * float64(n)
 	}
@@ -124,8 +128,7 @@ func (l *Layout) First(item int, accept func(bin int) bool) int {
 }
 
 // Choose returns the best shape for a new bin that is to take an item, among the
-// sites that accept accepts, or -1. Of equal shapes it takes the one whose site
-// has the fewest bins.
+// sites that accept accepts, or -1.
 func (l *Layout) Choose(item int, accept func(site int) bool) int {
 	best, lowest := -1, 0.0
 	for i := range l.Shapes {
@@ -134,19 +137,24 @@ func (l *Layout) Choose(item int, accept func(site int) bool) int {
 			continue
 		}
 		cost := shape.Cost * l.needed(item, i)
-		order := compare(cost, lowest)
-		if (best < 0 || order < 0 || order == 0 && l.crowds[shape.Site] < l.crowds[l.Shapes[best].Site]) && l.Admits(l.Items[item].Family, i) {
+		if order := compare(cost, lowest); (best < 0 || order < 0 || order == 0 && l.rarer(i, best)) && l.Admits(l.Items[item].Family, i) {
 			best, lowest = i, cost
 		}
 	}
 	return best
 }
 
+// rarer reports whether a shape has fewer bins than another, first by their sites.
+func (l *Layout) rarer(a, b int) bool {
+	x, y := &l.Shapes[a], &l.Shapes[b]
+	return cmp.Or(l.crowds[x.Site]-l.crowds[y.Site], x.Present+l.opened[a]-y.Present-l.opened[b]) < 0
+}
+
 // needed estimates how many bins would be needed if all had one shape.
 func (l *Layout) needed(item, shape int) float64 {
 	it, room := &l.Items[item], l.Shapes[shape].Room
 	most := it.most()
-	bins := max(1, float64(l.left[item])/float64(l.holds(item, shape)), float64(l.limited[it.Family])/float64(most))
+	bins := max(1, float64(l.left[item])/float64(l.holds(item, shape)), float64(l.kin[it.Family])/float64(most))
 	if l.sizing == ForAll || l.sizing == Mixed && most == NoLimit {
 		for d, s := range it.Size {
 			if s > 0 { // a shape need not offer what only other items want
@@ -157,9 +165,9 @@ func (l *Layout) needed(item, shape int) float64 {
 	return math.Ceil(bins)
 }
 
-// Fill puts a lot into the first bins that take it, and opens more if it may.
-// It returns how many copies are left over.
-func (l *Layout) Fill(lot Lot, open bool) int {
+// Fill puts a lot into the first bins that take it, and opens more in the sites
+// that open accepts. It returns how many copies are left over.
+func (l *Layout) Fill(lot Lot, open func(site int) bool) int {
 	inSite := func(site int) bool { return lot.Site == AnySite || lot.Site == site }
 	accept := func(bin int) bool { return inSite(l.Shapes[l.Bins[bin].Shape].Site) }
 	for lot.Count > 0 {
@@ -169,8 +177,8 @@ func (l *Layout) Fill(lot Lot, open bool) int {
 		}
 		lot.Count -= l.top(bin, lot)
 	}
-	for open && lot.Count > 0 {
-		shape := l.Choose(lot.Item, inSite)
+	for lot.Count > 0 {
+		shape := l.Choose(lot.Item, func(site int) bool { return inSite(site) && open(site) })
 		if shape < 0 {
 			break
 		}
@@ -202,13 +210,13 @@ func (l *Layout) Shrunk() *Layout {
 			used[d] -= b.free[d]
 		}
 		for _, s := range order {
-			if l.Shapes[s].Cost >= old.Cost {
+			other := &l.Shapes[s]
+			if other.Cost > l.Shapes[shape].Cost {
 				break
 			}
-			if l.Shapes[s].Site == old.Site && opened[s] < l.Shapes[s].Max && fits(used, l.Shapes[s].Room) &&
+			if other.Site == old.Site && opened[s] < other.Max && fits(used, other.Room) && (other.Cost < l.Shapes[shape].Cost || shrunk.rarer(s, shape)) &&
 				!slices.ContainsFunc(b.Loads, func(load Load) bool { return !l.Admits(l.Items[load.Item].Family, s) }) {
 				shape = s
-				break
 			}
 		}
 		opened[b.Shape]--

@@ -30,6 +30,8 @@ type Shape struct {
 	Cost float64 // above 0
 	Max  int     // the most bins of this shape
 	Site int     // from 0; such as a zone
+	// Present is how many there are already. Of equal shapes the rarest is taken.
+	Present int
 }
 
 // An Item is a kind of thing to pack.

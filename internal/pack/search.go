@@ -48,7 +48,7 @@ func (p *Problem) Sorted(lots []Lot, order Order) []Lot {
 			}
 		}
 		if most := it.most(); order == Apart && most < NoLimit {
-			k.first = float64(all.limited[it.Family]) / float64(most)
+			k.first = float64(all.kin[it.Family]) / float64(most)
 		}
 	}
 	lots = slices.Clone(lots)
@@ -64,7 +64,7 @@ func (p *Problem) Sorted(lots []Lot, order Order) []Lot {
 func (p *Problem) Search(ctx context.Context, lots []Lot, enough float64) (best *Layout) {
 	finish := func(l *Layout, rest []Lot, order Order) (done bool) {
 		for _, lot := range p.Sorted(rest, order) {
-			if ctx.Err() != nil || l.Fill(lot, true) > 0 {
+			if ctx.Err() != nil || l.Fill(lot, func(int) bool { return true }) > 0 {
 				return false
 			}
 		}
