@@ -47,3 +47,18 @@ jobs:
         with:
           name: fuzz-inputs
           path: "**/testdata/fuzz/"
+
+  peers:
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: "1.26"
+          check-latest: true
+          cache-dependency-path: "**/go.sum"
+      - run: go -C internal/conformance/peers test -mod=mod -run '^$' -bench . -benchtime 1x -timeout 50m
