@@ -37,7 +37,7 @@ var Rule = rule.Rule{
 	Kinds:   []*store.Kind{&LimitRanges.Kind, &PriorityClasses.Kind, &RuntimeClasses.Kind},
 	Kubelet: true, Final: true,
 	Reject: func(q *rule.Query) string { return Refusal(q.Pod) },
-	Filter: filter, Explain: explain, Unchecked: unchecked,
+	Filter: filter, Explain: explain, Unchecked: unchecked, Reach: rule.Reaches(rule.Nowhere),
 }
 
 // A verdict is that of the cluster that compiled a manifest.

@@ -14,7 +14,7 @@ import (
 // kubelet's in a label, and one without that label passes.
 var Rule = rule.Rule{
 	Name: "OS", Mirrors: "lifecycle.predicateAdmitHandler.Admit", Data: &data,
-	Kubelet: true, Filter: filter, Explain: explain,
+	Kubelet: true, Filter: filter, Explain: explain, Reach: rule.Reaches(rule.Nowhere),
 }
 
 // A demand is a field of the pod that names an operating system.
