@@ -1,6 +1,6 @@
 // Package fit answers where a pod may run, and why not elsewhere, as
-// kube-scheduler v1.37.2 does with its default profile when it looks at every
-// node.
+// kube-scheduler does when it looks at every node. That is v1.37.2 with its
+// default profile, unless [WithRelease] or [WithConfig] say otherwise.
 //
 // Feed a [Cluster] with Set and Delete, [Compile] a pod, and ask: Filter for the
 // feasible nodes, Rank for their scores too, Check for one node, or Explain for
@@ -44,18 +44,31 @@ type Cluster struct {
 
 // NewCluster returns an empty cluster.
 func NewCluster(options ...Option) (*Cluster, error) {
-	config := engine.DefaultConfig()
+	c := new(Cluster)
+	if err := c.Configure(options...); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Configure replaces all the cluster's options and keeps its objects, for a caller
+// who learns the scheduler's release or configuration late. Simulations keep the
+// options that they had. On an error nothing changes.
+func (c *Cluster) Configure(options ...Option) error {
+	var setup engine.Setup
 	for i, option := range options {
 		if option == nil {
-			return nil, fmt.Errorf("option %d is nil", i)
+			return fmt.Errorf("option %d is nil", i)
 		}
-		if err := option.apply(config); err != nil {
-			return nil, err
+		if err := option.apply(&setup); err != nil {
+			return err
 		}
 	}
-	c := new(Cluster)
-	c.engine().Configure(config)
-	return c, nil
+	config, err := setup.Build()
+	if err == nil {
+		c.engine().Configure(config)
+	}
+	return err
 }
 
 // state is what a Cluster and a Simulation have in common.

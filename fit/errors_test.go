@@ -184,22 +184,22 @@ func TestBadOptions(t *testing.T) {
 	}
 	added := func(edit podEdit) fit.Option { return fit.WithAddedAffinity(pod("", edit).Spec.Affinity.NodeAffinity) }
 	for want, option := range map[string]fit.Option{
-		"option 1 is nil":                                  nil,
-		"WithWeight: unknown score plugin":                 fit.WithWeight(score.Plugin(len(score.Weights{})), 1),
-		"the weight -1 of NodeAffinity is negative":        fit.WithWeight(score.NodeAffinity, -1),
-		"-1 is outside 0 to 100":                           fit.WithHardPodAffinityWeight(-1),
-		"101 is outside 0 to 100":                          fit.WithHardPodAffinityWeight(101),
-		"WithAddedAffinity: addedAffinity.required":        added(requiresNode(nodeTerm(is("k", "Near")))),
-		"WithAddedAffinity: addedAffinity.preferred":       added(prefersNode(1, nodeTerm(is("k", "In")))),
-		"defaultConstraints[1].maxSkew: 0":                 second(func(c *constraint) { c.MaxSkew = 0 }),
-		`defaultConstraints[1].topologyKey: "a b"`:         second(func(c *constraint) { c.TopologyKey = "a b" }),
-		`defaultConstraints[1].whenUnsatisfiable: "Never"`: second(func(c *constraint) { c.WhenUnsatisfiable = "Never" }),
-		"defaultConstraints[1].labelSelector":              second(func(c *constraint) { c.LabelSelector = &metav1.LabelSelector{} }),
-		"is repeated for ScheduleAnyway":                   second(func(c *constraint) { c.TopologyKey = zoneKey }),
-		`WithIgnoredResources: "a b"`:                      fit.WithIgnoredResources(gpu, "a b"),
-		`WithIgnoredResourceGroups: "example.com/gpu"`:     fit.WithIgnoredResourceGroups(gpu),
-		`WithIgnoredResourceGroups: ""`:                    fit.WithIgnoredResourceGroups(""),
-		"WithoutRules: unknown rules 0x80000000":           fit.WithoutRules(fit.Taints | 1<<31),
+		"option 1 is nil":                                                        nil,
+		"WithWeight: unknown score plugin":                                       fit.WithWeight(score.Plugin(len(score.Weights{})), 1),
+		"the weight -1 of NodeAffinity is negative":                              fit.WithWeight(score.NodeAffinity, -1),
+		"-1 is outside 0 to 100":                                                 fit.WithHardPodAffinityWeight(-1),
+		"101 is outside 0 to 100":                                                fit.WithHardPodAffinityWeight(101),
+		"WithAddedAffinity: addedAffinity.required":                              added(requiresNode(nodeTerm(is("k", "Near")))),
+		"WithAddedAffinity: addedAffinity.preferred":                             added(prefersNode(1, nodeTerm(is("k", "In")))),
+		"defaultConstraints[1].maxSkew: 0":                                       second(func(c *constraint) { c.MaxSkew = 0 }),
+		`defaultConstraints[1].topologyKey: "a b"`:                               second(func(c *constraint) { c.TopologyKey = "a b" }),
+		`defaultConstraints[1].whenUnsatisfiable: "Never"`:                       second(func(c *constraint) { c.WhenUnsatisfiable = "Never" }),
+		"defaultConstraints[1].labelSelector":                                    second(func(c *constraint) { c.LabelSelector = &metav1.LabelSelector{} }),
+		"is repeated for ScheduleAnyway":                                         second(func(c *constraint) { c.TopologyKey = zoneKey }),
+		`WithIgnoredResources: ignoredResources[1]: "a b"`:                       fit.WithIgnoredResources(gpu, "a b"),
+		`WithIgnoredResourceGroups: ignoredResourceGroups[0]: "example.com/gpu"`: fit.WithIgnoredResourceGroups(gpu),
+		`ignoredResourceGroups[0]: ""`:                                           fit.WithIgnoredResourceGroups(""),
+		"WithoutRules: unknown rules 0x80000000":                                 fit.WithoutRules(fit.Taints | 1<<31),
 	} {
 		cluster, err := fit.NewCluster(fit.WithoutRules(fit.Cordon), option)
 		require.ErrorContains(t, err, want)

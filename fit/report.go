@@ -132,4 +132,5 @@ const (
 	MalformedTerm      HintKind = "MalformedTerm"
 	ContradictoryTerm  HintKind = "ContradictoryTerm"
 	SelectsNoPod       HintKind = "SelectsNoPod"
+	UnknownScore       HintKind = "UnknownScore" // the scheduler has a score plugin that podfit lacks
 )

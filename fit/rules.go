@@ -44,6 +44,10 @@ const (
 	OS        // the operating system, which the kubelet checks for a pod that names its node
 )
 
+// Plugins is failed by a node that a caller's plugin rejects. It is Unchecked for a
+// pod that the scheduler puts to an extender, or to a plugin that podfit lacks.
+const Plugins Rules = 1 << 21
+
 // Has reports whether r has any of the given rules.
 func (r Rules) Has(rules Rules) bool { return r&rules != 0 }
 

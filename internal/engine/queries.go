@@ -21,7 +21,7 @@ func (s *State) Ask(p *rule.Pod, run func(*rule.Query) error) error {
 	defer s.mu.RUnlock()
 	q := s.queries.Get()
 	defer s.queries.Put(q)
-	q.Reset(&s.store, &s.Config().Profile, p)
+	q.Reset(&s.store, s.Config().ProfileOf(p), p)
 	err := q.Validate()
 	if err == nil {
 		err = run(q)
@@ -44,6 +44,7 @@ func (s *State) Answer(p *rule.Pod, r *Result, filter, score bool) error {
 			r.Unchecked = q.Unchecked()
 		}
 		if score {
+			r.Unchecked |= q.Profile.Unscored
 			return q.Score(&r.Nodes)
 		}
 		return nil

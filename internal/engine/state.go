@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"sync"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -27,7 +28,7 @@ var (
 // concurrent use.
 type State struct {
 	mu       sync.RWMutex
-	config   *Config // nil for the default
+	config   atomic.Pointer[Config] // nil for the default
 	store    store.Store
 	replicas int // nameless pods placed so far
 
@@ -35,22 +36,12 @@ type State struct {
 	peakWords int // the most slots that queries may have grown for
 }
 
-// Configure sets the configuration. Call it before the State is shared.
-func (s *State) Configure(c *Config) { s.config = c }
-
-// Config returns the configuration, for reading.
-func (s *State) Config() *Config {
-	if s.config == nil {
-		return defaultConfig
-	}
-	return s.config
-}
-
 // ForkInto makes an unused State an independent copy of s.
 func (s *State) ForkInto(fork *State) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	fork.config, fork.store, fork.replicas = s.config, s.store.Fork(), s.replicas
+	fork.config.Store(s.config.Load())
+	fork.store, fork.replicas = s.store.Fork(), s.replicas
 }
 
 // Read calls read under the read lock.

@@ -5,8 +5,6 @@ package engine
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/podfit/podfit/internal/owners"
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/rules/admission"
@@ -16,6 +14,7 @@ import (
 	"github.com/podfit/podfit/internal/rules/nodefeatures"
 	"github.com/podfit/podfit/internal/rules/nodename"
 	"github.com/podfit/podfit/internal/rules/nodeos"
+	"github.com/podfit/podfit/internal/rules/plugins"
 	"github.com/podfit/podfit/internal/rules/ports"
 	"github.com/podfit/podfit/internal/rules/queue"
 	"github.com/podfit/podfit/internal/rules/resources"
@@ -23,7 +22,6 @@ import (
 	"github.com/podfit/podfit/internal/rules/taints"
 	"github.com/podfit/podfit/internal/rules/volumes"
 	"github.com/podfit/podfit/internal/store"
-	"github.com/podfit/podfit/score"
 )
 
 // Rules is the table of rules, in the scheduler's order. The number is the bit of
@@ -50,6 +48,7 @@ var Rules = []*rule.Rule{
 	bit(15, &nodefeatures.Rule),
 	bit(16, &queue.Gates),
 	bit(17, &queue.SchedulerName),
+	bit(21, &plugins.Rule),
 }
 
 // Scores is the table of scores. It must not be changed.
@@ -103,19 +102,3 @@ var data = func() (list []*rule.Data) {
 	}
 	return list
 }()
-
-// A Config is what a State is set up with. It is immutable once a State has it.
-type Config struct {
-	Origin  Origin
-	Profile rule.Profile
-}
-
-// DefaultConfig returns the scheduler's default profile, for options to edit.
-func DefaultConfig() *Config {
-	return &Config{Profile: rule.Profile{
-		SchedulerName: corev1.DefaultSchedulerName,
-		Rules:         slices.Clone(Rules), Scores: Scores, Data: data, Weights: score.DefaultWeights(),
-	}}
-}
-
-var defaultConfig = DefaultConfig()

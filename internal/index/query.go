@@ -17,6 +17,8 @@ type Query struct {
 	*Index
 	Pod  *Meta
 	Self int // the number of the pod's stored record, or -1
+	// EmptyNamespaceLabels is the gate of that name; see package release.
+	EmptyNamespaceLabels bool
 
 	// Scratch for rules. Each is valid until the next rule runs.
 	Counts Tally

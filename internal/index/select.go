@@ -24,7 +24,7 @@ func (q *Query) SelectPods(terms ...match.Term) {
 		t := &terms[i]
 		q.pods.Require(t.Selector)
 		switch {
-		case t.NamespaceSelector.IsEverything():
+		case q.everywhere(t):
 		case t.NamespaceSelector.IsNothing():
 			q.pods.RequireNamespace(t.Namespaces)
 		case scope == nil:
@@ -48,6 +48,11 @@ func (q *Query) SelectPods(terms ...match.Term) {
 	q.pods.Remove(q.Self)
 }
 
+// everywhere reports whether a term of the pod selects every namespace.
+func (q *Query) everywhere(t *match.Term) bool {
+	return t.NamespaceSelector.IsEverything() || q.EmptyNamespaceLabels && t.NamespaceSelector.MatchesLabels(match.Labels{})
+}
+
 func (q *Query) namespacesOf(t *match.Term) bitset.Set {
 	scope := q.borrow(len(q.namespaces.Used()) + 1) // never nil
 	scope.Copy(q.namespaceLabels.All())
@@ -66,7 +71,7 @@ func (q *Query) namespacesOf(t *match.Term) bitset.Set {
 func (q *Query) SelectsSelf(t *match.Term) bool {
 	known := q.Namespace(q.Pod.Namespace)
 	return t.Selector.MatchesLabels(q.Pod.Labels) &&
-		(t.Lists(q.Pod.Namespace) || t.NamespaceSelector.IsEverything() ||
+		(t.Lists(q.Pod.Namespace) || q.everywhere(t) ||
 			known != nil && t.NamespaceSelector.MatchesLabels(*known))
 }
 

@@ -3,6 +3,7 @@ package rule
 import (
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/parts"
+	"github.com/podfit/podfit/internal/release"
 	"github.com/podfit/podfit/internal/store"
 	"github.com/podfit/podfit/score"
 )
@@ -21,9 +22,16 @@ type Pod struct {
 // A Profile is the configuration of one scheduler. It is immutable once built.
 type Profile struct {
 	SchedulerName string
+	Gates         release.Gates
 	Rules         []*Rule // those that are on, in the scheduler's order
 	Scores        []*Score
 	Data          []*Data
 	Weights       score.Weights
 	Args          parts.List // each plugin's arguments; one that has none here uses its defaults
+
+	Early       []*Rule         // the rules that can Reject, Narrow or Abort, in the order of their preFilters
+	PostFilters []string        // the plugins that try to help a pod that fits nowhere, in order
+	Served      map[string]bool // the scheduler names of this profile and of the others beside it
+	Fault       error           // why it schedules no pod at all, or nil
+	Unscored    Set             // what is unchecked in a ranking, although not in a verdict
 }

@@ -30,6 +30,7 @@ type Query struct {
 func (q *Query) Reset(s *store.Store, profile *Profile, p *Pod) {
 	q.Query.Reset(&s.Index, &p.Meta)
 	q.Store, q.Profile, q.Pod = s, profile, p
+	q.EmptyNamespaceLabels = profile.Gates.EmptyNamespaceLabels
 	q.Serial++
 }
 
@@ -44,9 +45,13 @@ func Scratch[T any](q *Query) *T {
 }
 
 // Rules yields the rules that apply to the pod, in the scheduler's order.
-func (q *Query) Rules(yield func(*Rule) bool) {
+func (q *Query) Rules(yield func(*Rule) bool) { q.applying(q.Profile.Rules, yield) }
+
+func (q *Query) early(yield func(*Rule) bool) { q.applying(q.Profile.Early, yield) }
+
+func (q *Query) applying(rules []*Rule, yield func(*Rule) bool) {
 	scheduled := q.Pod.Pinned == ""
-	for _, r := range q.Profile.Rules {
+	for _, r := range rules {
 		if (scheduled || r.Kubelet) && !yield(r) {
 			return
 		}
@@ -68,7 +73,10 @@ func (q *Query) Validate() error {
 // Abort returns the error with which the scheduler gives up on the pod, unless it
 // would have turned the pod away before it got there.
 func (q *Query) Abort() error {
-	for r := range q.Rules {
+	if q.Profile.Fault != nil {
+		return q.Profile.Fault
+	}
+	for r := range q.early {
 		if r.Abort == nil {
 			continue
 		}
@@ -93,7 +101,7 @@ func (q *Query) Search() Search { return q.search(nil) }
 // search stops ahead of a rule.
 func (q *Query) search(until *Rule) (s Search) {
 	var plugins []string
-	for r := range q.Rules {
+	for r := range q.early {
 		if r == until {
 			break
 		}
@@ -183,6 +191,8 @@ func (q *Query) ScoreWith(set *index.NodeSet, weights *score.Weights) error {
 		var err error
 		if plugin := s.Plugins[0]; s.Totals != nil {
 			err = s.Totals(q, set, weights)
+		} else if s.PreScore != nil && (s.Raw == nil || weights[plugin] == 0) {
+			err = s.PreScore(q)
 		} else if weights[plugin] != 0 {
 			q.Raw.Reset(nodes)
 			var applies bool

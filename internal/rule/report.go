@@ -70,6 +70,7 @@ const (
 	MalformedTerm      HintKind = "MalformedTerm"
 	ContradictoryTerm  HintKind = "ContradictoryTerm"
 	SelectsNoPod       HintKind = "SelectsNoPod"
+	UnknownScore       HintKind = "UnknownScore"
 )
 
 const maxBlockers = 10

@@ -64,6 +64,8 @@ type Score struct {
 	// Raw adds the raw scores of nodes to q.Raw, for the plugin to normalise. It
 	// reports false if the scheduler skips the plugin for this pod.
 	Raw func(q *Query, nodes bitset.Set) (applies bool, err error)
+	// PreScore returns the error that the plugin meets even if its score is off.
+	PreScore func(q *Query) error
 	// Totals writes the weighted sum of its plugins' scores in one pass, over
 	// whatever totals set has. So only the first row may have it.
 	Totals func(q *Query, set *index.NodeSet, weights *score.Weights) error

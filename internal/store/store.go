@@ -6,6 +6,7 @@ package store
 import (
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/match"
+	"github.com/podfit/podfit/internal/release"
 )
 
 // A Store is the state of a cluster. The zero value is empty. It is safe for
@@ -13,6 +14,7 @@ import (
 type Store struct {
 	index.Index
 	Journal Journal
+	Gates   release.Gates // of the release that charges its pods
 
 	pods   pods
 	tables []table
@@ -31,7 +33,7 @@ func (s *Store) Fork() Store {
 	for i, t := range s.tables {
 		tables[i] = table{t.declared, t.declared.forked(t.value)}
 	}
-	return Store{Index: s.Index.Fork(), pods: s.pods.fork(), tables: tables}
+	return Store{Index: s.Index.Fork(), Gates: s.Gates, pods: s.pods.fork(), tables: tables}
 }
 
 type table struct {

@@ -38,6 +38,7 @@ var Existing = rule.Rule{
 var Score = rule.Score{
 	Plugins: []score.Plugin{score.InterPodAffinity}, Mirrors: "interpodaffinity.InterPodAffinity.PreScore", Data: &data,
 	Raw: rawScores, Follow: followScore,
+	PreScore: preScore,
 }
 
 var data = rule.Data{Compile: compile, Hint: hint, Bound: true}
@@ -71,14 +72,22 @@ func (t *Terms) rejection(anti bool) string {
 	return t.reason()
 }
 
+// skipped reports whether the scheduler gives the pod no score.
+func skipped(q *rule.Query) bool {
+	return parts.Or(q.Profile.Args, &DefaultArgs).IgnoreExisting && !termsOf(q).hasPreferred()
+}
+
+func preScore(q *rule.Query) error {
+	if skipped(q) {
+		return nil
+	}
+	return termsOf(q).Err()
+}
+
 func rawScores(q *rule.Query, _ bitset.Set) (bool, error) {
-	t, args := termsOf(q), parts.Or(q.Profile.Args, &DefaultArgs)
-	if args.IgnoreExisting && !t.hasPreferred() {
-		return false, nil
+	if err := preScore(q); err != nil || skipped(q) {
+		return false, err
 	}
-	if t.Faults != nil {
-		return false, t.Err()
-	}
-	t.Score(&q.Query, args.HardWeight)
+	termsOf(q).Score(&q.Query, parts.Or(q.Profile.Args, &DefaultArgs).HardWeight)
 	return true, nil
 }

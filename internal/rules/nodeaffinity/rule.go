@@ -26,8 +26,9 @@ var Rule = rule.Rule{
 // Score is the preferred node affinity of a pod and of the profile.
 var Score = rule.Score{
 	Plugins: []score.Plugin{score.NodeAffinity}, Mirrors: "nodeaffinity.NodeAffinity.Score", Data: &data,
-	Static: true,
-	Raw:    rawScores,
+	Static:   true,
+	Raw:      rawScores,
+	PreScore: func(q *rule.Query) error { return affinityOf(q).preferredErr },
 }
 
 var data = rule.Data{Compile: compile, Hint: hint}
@@ -36,6 +37,16 @@ var data = rule.Data{Compile: compile, Hint: hint}
 type Args struct {
 	Required  Required
 	Preferred Preferred
+}
+
+// NewArgs compiles an affinity that has been checked. It returns nil for nil.
+func NewArgs(added *corev1.NodeAffinity) *Args {
+	if added == nil {
+		return nil
+	}
+	const path = "addedAffinity"
+	preferred, _ := CompilePreferred(added, path)
+	return &Args{Compile(nil, added.RequiredDuringSchedulingIgnoredDuringExecution, path+"."+RequiredField), preferred}
 }
 
 // affinity is what is compiled of a pod.

@@ -56,6 +56,14 @@ func FuzzScore(f *testing.F) {
 		table.Resize(2)
 		asked, own := usage(), Own{64 + random.IntN(64), usage()}
 		fitWeight, balanceWeight := random.Int64N(4), random.Int64N(math.MaxInt32)
+		most, after, weights := random.IntN(2) == 0, random.IntN(2) == 0, Pair{1 + random.Int64N(100), 1 + random.Int64N(100)}
+		fit, balanced := score.WeightedLeastAllocated, score.BalanceChange
+		if most {
+			fit = score.MostAllocated
+		}
+		if after {
+			balanced = score.Balance
+		}
 		var want, got, plain [64]int64
 		for i := range want {
 			cpu, memory, used := near(random, bits), near(random, bits), usage()
@@ -65,21 +73,32 @@ func FuzzScore(f *testing.F) {
 				return score.Resource{Allocatable: cpu, Used: used.CPU, Request: request.CPU},
 					score.Resource{Allocatable: memory, Used: used.Memory, Request: request.Memory}
 			}
-			want[i] = fitWeight*score.LeastAllocated(split(used.Padded, asked.Padded)) +
-				balanceWeight*score.BalancedAllocation(split(used.Plain, asked.Plain))
+			paddedCPU, paddedMemory := split(used.Padded, asked.Padded)
+			want[i] = fitWeight*fit(score.Weighted{Resource: paddedCPU, Weight: weights.CPU}, score.Weighted{Resource: paddedMemory, Weight: weights.Memory}) +
+				balanceWeight*balanced(split(used.Plain, asked.Plain))
 		}
 		table.Charge(own.Slot, &own.Usage, 1)
 		totals := make([]int64, 128)
-		require.NoError(t, table.Score(totals, bitset.Set{0, mask}, &Request{asked, asked}, &own, fitWeight, balanceWeight))
+		s := scorer{table: &table, own: own, after: after, Scoring: &Scoring{
+			Most: most, Fit: []Amount{{"cpu", weights.CPU}, {"memory", weights.Memory}}, Balanced: cpuAndMemory,
+		}}
+		s.reset(&Request{Wanted: asked}, &asked, fitWeight, balanceWeight)
+		require.NoError(t, s.score(totals, bitset.Set{0, mask}))
 		for i := range (bitset.Set{mask}).All() {
 			require.Equal(t, want[i], totals[64+i], "slot %d", i)
 		}
 
-		a := scoreInput{float64(asked.Plain.CPU), float64(asked.Plain.Memory), float64(asked.Padded.CPU), float64(asked.Padded.Memory), 3, 1000}
+		a := inputOf(&s)
 		scoreNodes(&got, &table.pages[1], &a, math.MaxUint64)
 		scoreNodesGo(&plain, &table.pages[1], &a, math.MaxUint64)
 		require.Equal(t, plain, got)
 	})
+}
+
+func inputOf(s *scorer) (a scoreInput) {
+	a.setFit(s)
+	a.setBalance(s)
+	return a
 }
 
 // BenchmarkScorePage times the chosen kernel and the Go one, on both sides of
@@ -92,7 +111,9 @@ func BenchmarkScorePage(b *testing.B) {
 		used := Pair{int64(i) * 200, int64(i) << 29}
 		table.Charge(i, &Usage{Plain: used, Padded: used}, 1)
 	}
-	a, totals := scoreInput{500, 1 << 30, 500, 1 << 30, 1, 1}, new([64]int64)
+	s, asked := scorer{table: &table, Scoring: &defaultScoring}, Usage{Plain: Pair{500, 1 << 30}, Padded: Pair{500, 1 << 30}}
+	s.reset(&Request{Wanted: asked}, &asked, 1, 1)
+	a, totals := inputOf(&s), new([64]int64)
 	for _, n := range []int{2, 4, 8, 11, 12, 16, 32, 64} {
 		run := func(way string, kernel func(*[64]int64, *scorePage, *scoreInput, uint64)) {
 			b.Run(fmt.Sprintf("nodes=%d/way=%s", n, way), func(b *testing.B) {

@@ -26,6 +26,10 @@ type Request struct {
 	// Bound is what the pod is charged on a node, which a resize may make more.
 	// BalancedAllocation reads this for the incoming pod too.
 	Bound Usage
+	// OfContainers is the Others of Wanted without pod-level requests, for NodeResourcesFit.
+	OfContainers []Amount
+
+	older *olderUsage // nil if all releases agree on Bound
 }
 
 // RequestOf reads the requests of a pod.
@@ -33,11 +37,21 @@ func RequestOf(pod *corev1.Pod) (Request, error) {
 	r := reader{pod: pod}
 	spec := r.containers(fromSpec)
 	bound := r.charged(spec)
-	if podLevel, set := r.podLevel(); set {
+	ofContainers := spec
+	podLevel, set := r.podLevel()
+	if set {
 		spec.override(&podLevel)
 	}
 	r.addOverhead(&spec)
-	return Request{r.usage(&spec), r.usage(&bound)}, r.err
+	request := Request{Wanted: r.usage(&spec), Bound: r.usage(&bound)}
+	if request.OfContainers = request.Wanted.Others; len(podLevel.others) > 0 {
+		r.addOverhead(&ofContainers)
+		request.OfContainers = r.usage(&ofContainers).Others
+	}
+	if r.resizing(&request) {
+		request.older = r.older()
+	}
+	return request, r.err
 }
 
 // A reader adds up the resources of a pod, and keeps the first error.
@@ -93,11 +107,15 @@ func (r *reader) charged(spec sums) sums {
 		}
 		total.override(&podLevel)
 	}
-	r.addOverhead(&total)
-	if set { // then stand-ins count only for a resource that nothing requests
+	r.finish(&total, set)
+	return total
+}
+
+func (r *reader) finish(total *sums, hasPodLevel bool) {
+	r.addOverhead(total)
+	if hasPodLevel { // then stand-ins count only for a resource that nothing requests
 		total.paddedCPU, total.paddedMemory = total.cpu.or(total.paddedCPU), total.memory.or(total.paddedMemory)
 	}
-	return total
 }
 
 func (r *reader) raiseToPodStatus(total *sums) {
@@ -131,6 +149,7 @@ const (
 	fromSpec source = iota
 	fromAllocated
 	fromActuated
+	fromLargest // of the three
 )
 
 // containers returns the most that runs at once: all containers and sidecars,
@@ -140,7 +159,7 @@ func (r *reader) containers(from source) (running sums) {
 	for i := range r.pod.Spec.InitContainers {
 		c := &r.pod.Spec.InitContainers[i]
 		r.container(&one, c, from, "initContainers", i)
-		if c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+		if isSidecar(c) {
 			running.add(&one)
 		} else {
 			one.add(&running)
@@ -157,9 +176,13 @@ func (r *reader) containers(from source) (running sums) {
 	return running
 }
 
+func isSidecar(initContainer *corev1.Container) bool {
+	return initContainer.RestartPolicy != nil && *initContainer.RestartPolicy == corev1.ContainerRestartPolicyAlways
+}
+
 func (r *reader) container(s *sums, c *corev1.Container, from source, listName string, i int) {
 	list, path := c.Resources.Requests, "spec.%s[%d].resources.requests%w"
-	if from != fromSpec {
+	if from == fromAllocated || from == fromActuated {
 		const statusPath = "the status of spec.%s[%d]: resources%w"
 		switch status := r.statusOf(c.Name); {
 		case status != nil && from == fromActuated && status.Resources != nil && status.Resources.Requests != nil:
@@ -172,6 +195,9 @@ func (r *reader) container(s *sums, c *corev1.Container, from source, listName s
 	}
 	if err := s.read(list); err != nil && r.err == nil {
 		r.err = fmt.Errorf(path, listName, i, err)
+	}
+	if from == fromLargest {
+		r.raiseToStatus(s, c, listName == "initContainers")
 	}
 	s.paddedCPU, s.paddedMemory = s.cpu.or(standInCPU), s.memory.or(standInMemory)
 }

@@ -34,14 +34,14 @@ var data = rule.Data{
 	Compile: compile,
 	CanHold: func(s *store.Store, slot int, spec *store.Spec, old int) error {
 		own := ownOf(s, old)
-		return table.In(s).CanCharge(slot, &demandOf(spec).Bound, &own)
+		return table.In(s).CanCharge(slot, demandOf(spec).BoundIn(&s.Gates), &own)
 	},
 	Hold: func(s *store.Store, id int, spec *store.Spec, holds bool) {
 		sign := int64(-1)
 		if holds {
 			sign = 1
 		}
-		table.Edit(s).Charge(s.Host(id), &demandOf(spec).Bound, sign)
+		table.Edit(s).Charge(s.Host(id), demandOf(spec).BoundIn(&s.Gates), sign)
 	},
 	ReadNode: func(node *corev1.Node) (func(*store.Store, int), error) {
 		offers, err := Allocatable(node.Status.Allocatable)
@@ -96,7 +96,7 @@ func ownOf(s *store.Store, id int) Own {
 	if id < 0 {
 		return Own{Slot: -1}
 	}
-	return Own{Slot: s.Host(id), Usage: demandOf(s.Spec(id)).Bound}
+	return Own{Slot: s.Host(id), Usage: *demandOf(s.Spec(id)).BoundIn(&s.Gates)}
 }
 
 // enforced returns how much of a request a node must have free.
@@ -149,8 +149,16 @@ func totals(q *rule.Query, set *index.NodeSet, weights *score.Weights) error {
 	if fit == 0 && balance == 0 {
 		return nil
 	}
-	own := ownOf(q.Store, q.Self)
-	return table.In(q.Store).Score(set.RawTotals(), set.Bits(q.Index), &demandOf(&q.Pod.Spec).Request, &own, int64(fit), int64(balance))
+	s, request := rule.Scratch[scorer](q), &demandOf(&q.Pod.Spec).Request
+	s.Scoring, s.table, s.own = parts.Or(q.Profile.Args, &defaultScoring), table.In(q.Store), ownOf(q.Store, q.Self)
+	s.after = q.Profile.Gates.BalanceAfter
+	s.reset(request, request.BoundIn(&q.Profile.Gates), int64(fit), int64(balance))
+	return s.score(set.RawTotals(), set.Bits(q.Index))
+}
+
+// Names reports whether a pod requests an extended resource, even 0 of it.
+func Names(p *rule.Pod, name corev1.ResourceName) bool {
+	return slices.ContainsFunc(demandOf(&p.Spec).Wanted.Others, func(a Amount) bool { return a.Name == name })
 }
 
 // Stocks returns each resource that a node offers or that its pods request.

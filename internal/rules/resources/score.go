@@ -1,10 +1,10 @@
 package resources
 
 import (
-	"cmp"
 	"math"
 
-	"github.com/podfit/podfit/internal/bitset"
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/podfit/podfit/internal/cow"
 	"github.com/podfit/podfit/score"
 )
@@ -23,10 +23,71 @@ type scorePage struct {
 	exact                 uint64                // the slots for which the floats will do
 }
 
-// A scoreInput is a Request with the plugins' weights. The assembly relies on its layout.
+// A scoreInput is a pod's requests, and the constants that make one formula of
+// every score over cpu and memory alone. The zero value scores 0. The assembly
+// relies on its layout.
 type scoreInput struct {
-	cpu, memory, paddedCPU, paddedMemory float64
-	fitWeight, balanceWeight             float64
+	paddedCPU, paddedMemory lanes
+	// A resource's percentage is (free*perFree + allocatable*perAllocatable) / allocatable.
+	perFree, perAllocatable lanes
+	// The mean is cpu*cpuPart + memory*memoryPart + nudge, where the nudge keeps
+	// rounding errors from taking it below a whole number.
+	cpuPart, memoryPart, nudge, fitWeight lanes
+
+	cpu, memory lanes
+	// The balance score is after*perAfter - before*perBefore + offset.
+	perAfter, perBefore, offset, balanceWeight lanes
+}
+
+// lanes is one number, as wide as a vector.
+type lanes [4]float64
+
+func wide(x float64) lanes { return lanes{x, x, x, x} }
+
+// basic sums the weights of cpu and of memory, and returns their requests. It
+// reports false if the kernel cannot stand in for a score of these resources.
+func basic(list []counted, weight int64) (weights, requests Pair, ok bool) {
+	for _, c := range list {
+		switch c.name {
+		case corev1.ResourceCPU:
+			weights.CPU, requests.CPU = weights.CPU+c.weight, c.request
+		case corev1.ResourceMemory:
+			weights.Memory, requests.Memory = weights.Memory+c.weight, c.request
+		default:
+			return weights, requests, false
+		}
+	}
+	return weights, requests, len(list) > 0 && weight > 0 && max(requests.CPU, requests.Memory) < maxExact
+}
+
+// setFit takes over NodeResourcesFit if it can, or else returns its weight.
+func (a *scoreInput) setFit(s *scorer) (left int64) {
+	weights, requests, ok := basic(s.fit, s.fitWeight)
+	if !ok || s.Shape != nil {
+		return s.fitWeight
+	}
+	a.paddedCPU, a.paddedMemory = wide(float64(requests.CPU)), wide(float64(requests.Memory))
+	if a.perFree = wide(score.Max); s.Most {
+		a.perFree, a.perAllocatable = wide(-score.Max), wide(score.Max)
+	}
+	sum := float64(weights.CPU + weights.Memory)
+	a.cpuPart, a.memoryPart, a.nudge = wide(float64(weights.CPU)/sum), wide(float64(weights.Memory)/sum), wide(0.5/sum)
+	a.fitWeight = wide(float64(s.fitWeight))
+	return 0
+}
+
+// setBalance takes over BalancedAllocation if it can, or else returns its weight.
+func (a *scoreInput) setBalance(s *scorer) (left int64) {
+	weights, requests, ok := basic(s.balanced, s.balanceWeight)
+	if !ok || weights != (Pair{1, 1}) {
+		return s.balanceWeight
+	}
+	a.cpu, a.memory = wide(float64(requests.CPU)), wide(float64(requests.Memory))
+	if a.perAfter = wide(1); !s.after {
+		a.perAfter, a.perBefore, a.offset = wide(0.5), wide(0.5), wide(0.75*score.Max)
+	}
+	a.balanceWeight = wide(float64(s.balanceWeight))
+	return 0
 }
 
 func (t *Table) refreshPage(slot int) {
@@ -48,50 +109,4 @@ func (t *Table) refreshPage(slot int) {
 
 func balance(cpuShare, memoryShare float64) float64 {
 	return math.Trunc((1 - math.Abs((min(cpuShare, 1)-min(memoryShare, 1))/2)) * score.Max)
-}
-
-// Score sets the total of each of nodes to its two weighted resource scores. It
-// may overwrite the totals of other slots.
-func (t *Table) Score(totals []int64, nodes bitset.Set, r *Request, own *Own, fitWeight, balanceWeight int64) (err error) {
-	plain, padded := r.Bound.Plain, r.Wanted.Padded
-	if plain == (Pair{}) {
-		balanceWeight = 0
-	}
-	a := scoreInput{
-		float64(plain.CPU), float64(plain.Memory), float64(padded.CPU), float64(padded.Memory),
-		float64(fitWeight), float64(balanceWeight),
-	}
-	small := max(plain.CPU, plain.Memory, padded.CPU, padded.Memory) < maxExact
-	for w, word := range nodes {
-		var fast uint64
-		if small {
-			fast = word & t.pages[w].exact
-		}
-		if w == own.Slot>>6 {
-			fast &^= 1 << (own.Slot & 63)
-		}
-		if fast != 0 {
-			scoreNodes((*[cow.PageSize]int64)(totals[w<<6:]), &t.pages[w], &a, fast)
-		}
-		for i := range (bitset.Set{word &^ fast}).All() {
-			fit, balanced := t.scoreOne(w<<6|i, plain, padded, own)
-			totals[w<<6|i] = fit*fitWeight + balanced*balanceWeight
-			if fitWeight != 0 {
-				err = cmp.Or(err, score.NodeResourcesFit.Check(fit))
-			}
-		}
-	}
-	return err
-}
-
-func (t *Table) scoreOne(slot int, plain, padded Pair, own *Own) (fit, balanced int64) {
-	var allocatable, used Pair
-	allocatable.CPU, used.CPU, _ = t.cpu.get(slot)
-	allocatable.Memory, used.Memory, _ = t.memory.get(slot)
-	split := func(used, request Pair) (cpu, memory score.Resource) {
-		return score.Resource{Allocatable: allocatable.CPU, Used: used.CPU, Request: request.CPU},
-			score.Resource{Allocatable: allocatable.Memory, Used: used.Memory, Request: request.Memory}
-	}
-	return score.LeastAllocated(split(own.less(slot, t.padded[slot], own.Padded), padded)),
-		score.BalancedAllocation(split(own.less(slot, used, own.Plain), plain))
 }

@@ -23,6 +23,7 @@ var Rule = rule.Rule{
 var Score = rule.Score{
 	Plugins: []score.Plugin{score.PodTopologySpread}, Mirrors: "podtopologyspread.PodTopologySpread.Score", Data: &data, Kinds: owners.Kinds,
 	Raw: rawScores, Follow: followScore,
+	PreScore: func(q *rule.Query) error { return ownOf(q).soft.Err },
 }
 
 var data = rule.Data{Compile: compile, Hint: hint}
@@ -52,6 +53,11 @@ func compile(p *rule.Pod, pod *corev1.Pod) error {
 		parts.Add(&p.Parts, &own{Compile(list, corev1.DoNotSchedule, pod.Labels), Compile(list, corev1.ScheduleAnyway, pod.Labels), len(list)})
 	}
 	return nil
+}
+
+// NewArgs compiles default constraints that have been checked.
+func NewArgs(defaults []corev1.TopologySpreadConstraint) *Args {
+	return &Args{Hard: Compile(defaults, corev1.DoNotSchedule, nil), Soft: Compile(defaults, corev1.ScheduleAnyway, nil)}
 }
 
 type scratch struct {
