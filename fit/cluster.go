@@ -82,7 +82,7 @@ func (s *state) engine() *engine.State { return opaque.In(&s.stateBox) }
 // ReplicaSet, StatefulSet, PersistentVolume or PersistentVolumeClaim. Any other
 // type gives ErrUnsupportedKind. Objects may come in any order, and for one
 // object the last call wins. Setting a pod that is finished or has no node
-// removes it. Set keeps no reference to the object, and on an error changes
+// removes it, except that a pending pod holds room on its nominated node. Set keeps no reference to the object, and on an error changes
 // nothing.
 //
 // Admission reads LimitRanges, PriorityClasses and RuntimeClasses. Package whatif

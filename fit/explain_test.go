@@ -198,6 +198,7 @@ func TestExplanationAsJSON(t *testing.T) {
 	}`
 	require.JSONEq(t, `{
 		"pod": "default/p",
+		"preemption": {"message": "preemption: 0/1 nodes are available: 1 Preemption is not helpful for scheduling.", "unchecked": "SchedulingGates"},
 		"message": "0/1 nodes are available: 1 node(s) didn't match Pod's node affinity/selector.",
 		"unchecked": "SchedulingGates",
 		"hints": [{

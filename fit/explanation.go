@@ -24,7 +24,7 @@ func (e *Explanation) inner() *explain.Explanation { return opaque.In(&e.explana
 func (e *Explanation) Fits() bool { return e.inner().Feasible() > 0 && e.Unchecked() == 0 }
 
 // Message returns the scheduler's "0/5 nodes are available: ..." up to its words
-// on preemption, or "" if a node is feasible.
+// on preemption, which Preemption has, or "" if a node is feasible.
 func (e *Explanation) Message() string { return e.inner().Message() }
 
 // String returns the explanation as short, aligned text for people: likely
@@ -68,7 +68,7 @@ func (e *Explanation) Suggestions() (list []Suggestion) {
 func (e *Explanation) Hints() []Hint { return convert(e.inner().Hints, hint) }
 
 // MarshalJSON encodes what the methods return: "pod", "message", "unchecked",
-// "hints", "suggestions", "groups", "feasible", and in "failed" the report of
+// "preemption", "hints", "suggestions", "groups", "feasible", and in "failed" the report of
 // every other node.
 func (e *Explanation) MarshalJSON() ([]byte, error) {
 	var failed []NodeReport
@@ -79,12 +79,13 @@ func (e *Explanation) MarshalJSON() ([]byte, error) {
 		Pod         string       `json:"pod"`
 		Message     string       `json:"message,omitempty"`
 		Unchecked   Rules        `json:"unchecked,omitempty"`
+		Preemption  Preemption   `json:"preemption,omitzero"`
 		Hints       []Hint       `json:"hints,omitempty"`
 		Suggestions []Suggestion `json:"suggestions,omitempty"`
 		Groups      []Group      `json:"groups,omitempty"`
 		Feasible    []NodeReport `json:"feasible"`
 		Failed      []NodeReport `json:"failed,omitempty"`
-	}{e.inner().Pod, e.Message(), e.Unchecked(), e.Hints(), e.Suggestions(), e.Groups(), e.Feasible(), failed})
+	}{e.inner().Pod, e.Message(), e.Unchecked(), e.Preemption(), e.Hints(), e.Suggestions(), e.Groups(), e.Feasible(), failed})
 }
 
 // UnmarshalJSON returns an error, as the JSON has too little to make an Explanation

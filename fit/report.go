@@ -84,12 +84,13 @@ type Skew struct {
 	MaxSkew int64 `json:"maxSkew"`
 }
 
-// A Blocker is a bound pod that stands in the way.
+// A Blocker is a pod that stands in the way.
 type Blocker struct {
 	Namespace   string `json:"namespace"`
 	Name        string `json:"name"`
 	Terminating bool   `json:"terminating,omitempty"`
-	Field       string `json:"field,omitempty"` // its term, for ExistingAntiAffinity
+	Nominated   bool   `json:"nominated,omitempty"` // not bound yet, but the scheduler holds room for it
+	Field       string `json:"field,omitempty"`     // its term, for ExistingAntiAffinity
 }
 
 // A Group is the nodes that fail on the same fields for the same reasons.

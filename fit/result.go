@@ -30,8 +30,9 @@ func (r *Result) All() iter.Seq2[string, int64] {
 }
 
 // Best returns the node with the highest total. Ties go to the smallest name;
-// the scheduler takes any of them.
-func (r *Result) Best() (node string, ok bool) { return r.inner().Nodes.Best() }
+// the scheduler takes any of them. A node that the pod is nominated to comes before
+// all others, if it is among them.
+func (r *Result) Best() (node string, ok bool) { return r.inner().Best() }
 
 // Keep removes the nodes that keep refuses. Call it between Filter and Score,
 // as scores are normalised over the nodes that are left.

@@ -126,7 +126,18 @@ func start(p *rule.Pod, pod *corev1.Pod, manifest bool, policy *admit.Policy) (_
 	if pod.Spec.Priority != nil {
 		p.Priority = *pod.Spec.Priority
 	}
+	p.NeverPreempts = pod.Spec.PreemptionPolicy != nil && *pod.Spec.PreemptionPolicy == corev1.PreemptNever
+	p.Nominated, p.Preempted = pod.Status.NominatedNodeName, preempted(pod.Status.Conditions)
 	return pod, nil
+}
+
+func preempted(conditions []corev1.PodCondition) bool {
+	for i := range conditions {
+		if c := &conditions[i]; c.Type == corev1.DisruptionTarget {
+			return c.Status == corev1.ConditionTrue && c.Reason == corev1.PodReasonPreemptionByScheduler
+		}
+	}
+	return false
 }
 
 // identify fills in what sets a pod apart from its replicas, but for its labels.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/store"
 )
@@ -21,6 +22,9 @@ var podKind = store.Kind{
 		if id := s.FindPod(key.Namespace, key.Name); id >= 0 && (uid == "" || sameUID(s.UID(id), realUID(uid))) {
 			Unbind(s, id)
 		}
+		if n := s.Nominee(key); n != nil && sameUID(n.UID, uid) {
+			s.Nominate(key, nil)
+		}
 	},
 	Has: func(s *store.Store, key store.Key) bool { return s.FindPod(key.Namespace, key.Name) >= 0 },
 }
@@ -28,7 +32,7 @@ var podKind = store.Kind{
 func readPod(object runtime.Object, manifest bool) (_ func(*store.Store, store.Key) error, err error) {
 	pod, p := object.(*corev1.Pod), new(rule.Pod)
 	if index.Finished(pod) {
-		return unbindNamed, nil
+		return forget, nil
 	}
 	_, placed := pod.Annotations[placedAnnotation]
 	if !placed {
@@ -37,8 +41,16 @@ func readPod(object runtime.Object, manifest bool) (_ func(*store.Store, store.K
 		}
 	}
 	switch {
+	case pod.Spec.NodeName == "" && p.Nominated != "":
+		err := compileBound(p, pod)
+		p.Labels = match.NewLabels(pod.Labels)
+		return func(s *store.Store, key store.Key) error {
+			unbindNamed(s, key)
+			s.Nominate(key, &store.Nominee{Meta: p.Meta, Facts: p.Facts, Spec: p.Spec, Node: p.Nominated})
+			return nil
+		}, err
 	case pod.Spec.NodeName == "":
-		return unbindNamed, nil
+		return forget, nil
 	case placed:
 		return func(s *store.Store, _ store.Key) error {
 			if err := resolve(s, p, pod); err != nil {
@@ -63,11 +75,11 @@ func bind(s *store.Store, meta *index.Meta, facts *store.Facts, spec *store.Spec
 			}
 		}
 	}
-	if old >= 0 {
+	key := store.Key{Namespace: meta.Namespace, Name: meta.Name}
+	if s.Nominate(key, nil); old >= 0 {
 		vacate(s, old)
 	} else if s.Journal.Open() {
-		key := store.Key{Namespace: meta.Namespace, Name: meta.Name}
-		s.Journal.Add(func() { _ = unbindNamed(s, key) })
+		s.Journal.Add(func() { unbindNamed(s, key) })
 	}
 	words := s.Words()
 	id := s.SetPod(meta, spec.Terms, node)
@@ -76,11 +88,17 @@ func bind(s *store.Store, meta *index.Meta, facts *store.Facts, spec *store.Spec
 	return nil
 }
 
-func unbindNamed(s *store.Store, key store.Key) error {
+// forget removes a pod, bound or nominated.
+func forget(s *store.Store, key store.Key) error {
+	unbindNamed(s, key)
+	s.Nominate(key, nil)
+	return nil
+}
+
+func unbindNamed(s *store.Store, key store.Key) {
 	if id := s.FindPod(key.Namespace, key.Name); id >= 0 {
 		Unbind(s, id)
 	}
-	return nil
 }
 
 // Unbind removes a bound pod.

@@ -10,6 +10,17 @@ import (
 type Result struct {
 	Nodes     index.NodeSet
 	Unchecked rule.Set
+
+	nominated     string // the pod's nominated node, if it has one
+	nominatedSlot int
+}
+
+// Best is fit.Result.Best.
+func (r *Result) Best() (string, bool) {
+	if r.nominated != "" && r.Nodes.Has(r.nominatedSlot) {
+		return r.nominated, true
+	}
+	return r.Nodes.Best()
 }
 
 // Ask runs a query for a pod under the read lock, and names the pod in its error.
@@ -42,6 +53,9 @@ func (s *State) Answer(p *rule.Pod, r *Result, filter, score bool) error {
 			r.Nodes.Fill(q.Index)
 			q.Filter(r.Nodes.Bits(q.Index))
 			r.Unchecked = q.Unchecked()
+		}
+		if r.nominated = q.Pod.Nominated; r.nominated != "" {
+			r.nominatedSlot = q.FindNode(r.nominated)
 		}
 		if score {
 			r.Unchecked |= q.Profile.Unscored
@@ -98,4 +112,15 @@ func (s *State) Explain(p *rule.Pod) (e *explain.Explanation, err error) {
 func (s *State) ExplainNode(p *rule.Pod, node string) (r explain.NodeReport, err error) {
 	err = s.askAbout(p, node, func(q *rule.Query, slot int) { r = explain.One(q, slot) })
 	return r, err
+}
+
+// Preempt is fit.Cluster.Preempt.
+func (s *State) Preempt(p *rule.Pod) (found explain.Preemption, unchecked rule.Set, err error) {
+	err = s.Ask(p, func(q *rule.Query) (err error) {
+		if err = q.Abort(); err == nil {
+			found, unchecked = explain.Preempt(q), q.Unchecked()
+		}
+		return err
+	})
+	return found, unchecked, err
 }

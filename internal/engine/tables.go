@@ -5,6 +5,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/podfit/podfit/internal/budgets"
 	"github.com/podfit/podfit/internal/owners"
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/rules/admission"
@@ -68,6 +69,7 @@ var Kinds = []*store.Kind{
 	&namespaces.Kind,
 	&volumes.Claims.Kind,
 	&volumes.Volumes.Kind,
+	&budgets.All.Kind,
 	&owners.Services.Kind,
 	&owners.ReplicationControllers.Kind,
 	&owners.ReplicaSets.Kind,

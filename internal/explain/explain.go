@@ -36,6 +36,7 @@ func All(q *rule.Query) (*Explanation, error) {
 	x.noteUnchecked()
 	x.findHints()
 	if e.Feasible() == 0 {
+		e.Preemption = preemption(q, func() *explainer { return x })
 		x.findSuggestions()
 	} else if err := x.noteScores(); err != nil {
 		return nil, err
@@ -53,11 +54,12 @@ func One(q *rule.Query, slot int) NodeReport {
 // survey has each rule explain itself on some nodes.
 func survey(q *rule.Query, nodes bitset.Set) *explainer {
 	x := &explainer{e: &Explanation{
-		Pod:     q.Pod.Namespace + "/" + cmp.Or(q.Pod.Name, q.Pod.GenerateName+"*"),
-		roster:  slices.Clone(q.Roster()),
-		nodes:   slices.Clone(nodes),
-		classes: []class{{size: nodes.Len()}},
-		classOf: make([]int32, q.Words()*cow.PageSize),
+		Pod:       q.Pod.Namespace + "/" + cmp.Or(q.Pod.Name, q.Pod.GenerateName+"*"),
+		nominated: q.Pod.Nominated,
+		roster:    slices.Clone(q.Roster()),
+		nodes:     slices.Clone(nodes),
+		classes:   []class{{size: nodes.Len()}},
+		classOf:   make([]int32, q.Words()*cow.PageSize),
 	}}
 	x.Survey = rule.NewSurvey(q, nodes, x.record)
 	for r := range q.Rules {
@@ -66,12 +68,16 @@ func survey(q *rule.Query, nodes bitset.Set) *explainer {
 		}
 		mark := q.Mark()
 		x.Rule = r
-		if r.Explain(x.Survey); r.Final {
+		if r.Explain(x.Survey); r.Trial != nil {
+			x.explainNominees()
+		}
+		if r.Final {
 			r.Filter(q, x.Candidates)
 		}
 		q.Release(mark)
 	}
 	x.noteSearch()
+	x.noteContested()
 	return x
 }
 
@@ -103,6 +109,7 @@ func (x *explainer) noteSearch() {
 		return
 	}
 	x.e.searched = make(bitset.Set, x.Words())
+	search.Names[x.Pod.Nominated] = true // it is tried before the search begins
 	for name := range search.Names {
 		if slot := x.FindNode(name); slot >= 0 {
 			x.e.searched.Add(slot)

@@ -16,18 +16,21 @@ import (
 // asked for. It is immutable and safe for concurrent use. The zero value is that of
 // a cluster with no nodes.
 type Explanation struct {
-	Pod       string // "namespace/name"
-	Unchecked rule.Set
-	Hints     []rule.Hint
+	Pod        string // "namespace/name"
+	Unchecked  rule.Set
+	Hints      []rule.Hint
+	Preemption Preemption
 
-	notes  []note
-	roster index.Roster
-	nodes  bitset.Set
-	byName func() map[string]int
+	nominated string // the pod's own nominated node
+	notes     []note
+	roster    index.Roster
+	nodes     bitset.Set
+	byName    func() map[string]int
 
-	findings []rule.Finding
-	classes  []class // the first is that of the feasible nodes
-	classOf  []int32 // by slot
+	findings  []rule.Finding
+	classes   []class             // the first is that of the feasible nodes
+	classOf   []int32             // by slot
+	contested map[int]rule.Status // by slot, for the failing nodes that have nominated pods
 
 	rejection  string     // the scheduler's reason, if it looks at no node
 	passedOver string     // its reason for the nodes that it does not look at
@@ -109,16 +112,25 @@ func (e *Explanation) Message() string {
 	case e.Feasible() > 0:
 		return ""
 	}
-	reason := e.rejection
-	if reason == "" {
-		var parts []string
-		for reason, n := range e.countReasons() {
+	if e.rejection != "" {
+		return unavailable(total, e.rejection)
+	}
+	return unavailable(total, histogram(e.countReasons()))
+}
+
+func unavailable(nodes int, reasons string) string {
+	return fmt.Sprintf("0/%d nodes are available: %s.", nodes, reasons)
+}
+
+func histogram(counts map[string]int) string {
+	var parts []string
+	for reason, n := range counts {
+		if n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", reason))
 		}
-		slices.Sort(parts)
-		reason = strings.Join(parts, ", ")
 	}
-	return fmt.Sprintf("0/%d nodes are available: %s.", total, reason)
+	slices.Sort(parts)
+	return strings.Join(parts, ", ")
 }
 
 func (e *Explanation) countReasons() map[string]int {
@@ -127,11 +139,19 @@ func (e *Explanation) countReasons() map[string]int {
 		for c := range sizes {
 			sizes[c] = e.classes[c].size
 		}
-	} else if passedOver := e.nodes.Len() - e.searched.Len(); passedOver > 0 {
-		counts[e.passedOver] = passedOver
+	} else {
+		counts[e.passedOver] = e.nodes.Len() - e.searched.Len()
 	}
 	for slot := range e.searched.All() {
 		sizes[e.classOf[slot]]++
+	}
+	for slot, status := range e.contested {
+		if e.isSearched(slot) {
+			sizes[e.classOf[slot]]--
+			for _, reason := range status.Reasons {
+				counts[reason]++
+			}
+		}
 	}
 	for c, size := range sizes {
 		if size > 0 {
@@ -141,6 +161,35 @@ func (e *Explanation) countReasons() map[string]int {
 		}
 	}
 	return counts
+}
+
+func (e *Explanation) isSearched(slot int) bool { return e.searched == nil || e.searched.Has(slot) }
+
+// statusOf returns the scheduler's status for a node with these findings.
+func statusOf(findings []*rule.Finding, slot int) rule.Status {
+	status := rule.Status{Resolvable: true}
+	for _, f := range reported(findings) {
+		status.Reasons, status.Resolvable = append(status.Reasons, f.Reason), status.Resolvable && f.Resolves(slot)
+	}
+	return status
+}
+
+// resolvable reports whether the scheduler would try evictions on a node that fails.
+func (e *Explanation) resolvable(slot int) bool {
+	if e.rejection != "" || !e.isSearched(slot) {
+		return false
+	}
+	if status, ok := e.contested[slot]; ok {
+		return status.Resolvable
+	}
+	// The chain of classes runs from the last finding to the first.
+	var later *rule.Rule
+	var resolvable bool
+	for c := e.classOf[slot]; c != 0; c = e.classes[c].parent {
+		f := &e.findings[e.classes[c].finding]
+		resolvable, later = f.Resolves(slot) && (resolvable || f.Rule != later || !later.ReportsAll), f.Rule
+	}
+	return resolvable
 }
 
 // Node returns the report of one node, if the cluster had it.
@@ -161,8 +210,7 @@ func (e *Explanation) report(slot int) NodeReport {
 		for i, f := range findings {
 			r.Failures[i] = Failure{f.On(slot), f.Rule.ID}
 		}
-		r.Resolvable = e.rejection == "" && (e.searched == nil || e.searched.Has(slot)) &&
-			!slices.ContainsFunc(r.Failures[:len(reported(findings))], func(f Failure) bool { return !f.Resolvable })
+		r.Resolvable = e.resolvable(slot)
 		return r
 	}
 	r.Scores = slices.Grow(r.Scores, len(e.scores))
@@ -187,6 +235,11 @@ func (e *Explanation) Ranking() []NodeReport {
 	slices.SortFunc(reports, func(a, b NodeReport) int {
 		return cmp.Or(cmp.Compare(b.Total, a.Total), strings.Compare(a.Name, b.Name))
 	})
+	if at := slices.IndexFunc(reports, func(r NodeReport) bool { return r.Name == e.nominated }); at > 0 {
+		first := reports[at]
+		copy(reports[1:], reports[:at])
+		reports[0] = first
+	}
 	return reports
 }
 

@@ -101,6 +101,9 @@ func (s *NodeSet) Total(slot int) int64 {
 	return s.base + s.totals[slot]
 }
 
+// Has reports whether a slot, as of the last Fill or Bits, is a member.
+func (s *NodeSet) Has(slot int) bool { return s.bits.Has(slot) }
+
 // Len returns the number of nodes.
 func (s *NodeSet) Len() int { return s.bits.Len() }
 

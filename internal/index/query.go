@@ -113,6 +113,21 @@ func (q *Query) Repelling() []Link { return q.selectingTerms(true) }
 // Preferring is Repelling for the other kinds of term, which only affect scores.
 func (q *Query) Preferring() []Link { return q.selectingTerms(false) }
 
+// RepelledBy reports whether another pod's term is required anti-affinity that
+// selects the pod.
+func (q *Query) RepelledBy(t *match.Term) bool {
+	return t.Kind == match.RequiredAntiAffinity && t.Selector.MatchesLabels(q.Pod.Labels) &&
+		t.Matches(q.Pod.Labels, q.Pod.Namespace, q.namespaceLabelsOfPod())
+}
+
+// namespaceLabelsOfPod takes an unknown namespace to be unlabelled.
+func (q *Query) namespaceLabelsOfPod() match.Labels {
+	if known := q.Namespace(q.Pod.Namespace); known != nil {
+		return *known
+	}
+	return match.Labels{}
+}
+
 func (q *Query) selectingTerms(repels bool) []Link {
 	clear(q.links)
 	if q.links = q.links[:0]; !q.linked {
@@ -121,10 +136,7 @@ func (q *Query) selectingTerms(repels bool) []Link {
 	if len(q.candidates) == 0 {
 		return nil
 	}
-	var namespaceLabels match.Labels // here an unknown namespace counts as unlabelled
-	if known := q.Namespace(q.Pod.Namespace); known != nil {
-		namespaceLabels = *known
-	}
+	namespaceLabels := q.namespaceLabelsOfPod()
 	for _, id := range q.candidates {
 		entry := q.terms.At(int(id))
 		if entry.repels == repels && entry.term.Matches(q.Pod.Labels, q.Pod.Namespace, namespaceLabels) {

@@ -67,13 +67,17 @@ func (q *Query) namespacesOf(t *match.Term) bitset.Set {
 	return scope
 }
 
-// SelectsSelf reports whether SelectPods would select the pod, were it bound.
-func (q *Query) SelectsSelf(t *match.Term) bool {
-	known := q.Namespace(q.Pod.Namespace)
-	return t.Selector.MatchesLabels(q.Pod.Labels) &&
-		(t.Lists(q.Pod.Namespace) || q.everywhere(t) ||
-			known != nil && t.NamespaceSelector.MatchesLabels(*known))
+// Selects reports whether SelectPods would select a pod, were it bound.
+func (q *Query) Selects(t *match.Term, pod *Meta) bool {
+	if !t.Selector.MatchesLabels(pod.Labels) {
+		return false
+	}
+	known := q.Namespace(pod.Namespace)
+	return t.Lists(pod.Namespace) || q.everywhere(t) || known != nil && t.NamespaceSelector.MatchesLabels(*known)
 }
+
+// SelectsSelf is Selects for the query's own pod.
+func (q *Query) SelectsSelf(t *match.Term) bool { return q.Selects(t, q.Pod) }
 
 // SelectPeers selects the pods of the pod's namespace that match the selector
 // and are not terminating.
@@ -144,5 +148,13 @@ func (q *Query) AddHosts(nodes bitset.Set) {
 		for ; word != 0; word &= word - 1 {
 			nodes.Add(int(q.hosts.Page(w)[bits.TrailingZeros64(word)&63]))
 		}
+	}
+}
+
+// AddSelected adds the numbers of the selected pods to a set that has room for all.
+func (q *Query) AddSelected(pods bitset.Set) {
+	pods.Or(q.pods.Bits)
+	for _, id := range q.pods.List {
+		pods.Add(int(id))
 	}
 }

@@ -54,6 +54,20 @@ func (d Domain) RemoveFrom(nodes bitset.Set) {
 	}
 }
 
+// AddTo adds the domain's sum to the value of each of its nodes.
+func (d Domain) AddTo(values []int64) {
+	if d.nodes == nil {
+		values[d.slot] += d.Sum
+		return
+	}
+	for slot := range d.nodes.All() {
+		values[slot] += d.Sum
+	}
+}
+
+// PerSlot returns a 0 for each slot, in the memory of values if that suffices.
+func (x *Index) PerSlot(values []int64) []int64 { return resized(values[:0], x.Words()*cow.PageSize) }
+
 // Domains sums the eligible nodes of t by domain. It may leave out domains whose
 // sum is 0. The result is valid until the next call.
 func (q *Query) Domains(t *Tally, key labelindex.Key, eligible bitset.Set) []Domain {

@@ -12,12 +12,12 @@ type Layout struct {
 	*Problem
 	Bins []Bin
 
-	sizing  Sizing
-	left    []int     // by item, the copies yet to be packed
-	demand  []float64 // their sum
-	kin []int     // by family, their number
-	opened  []int     // by shape, the bins
-	crowds  []int     // by site, the bins
+	sizing Sizing
+	left   []int     // by item, the copies yet to be packed
+	demand []float64 // their sum
+	kin    []int     // by family, their number
+	opened []int     // by shape, the bins
+	crowds []int     // by site, the bins
 
 	// Bins only fill up, so a search starts where an earlier one left off.
 	itemFrom, familyFrom []int

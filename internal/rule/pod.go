@@ -1,6 +1,10 @@
 package rule
 
 import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/parts"
 	"github.com/podfit/podfit/internal/release"
@@ -15,8 +19,9 @@ type Pod struct {
 	store.Facts
 	store.Spec
 	GenerateName string
-	Manifest     bool // whether it was taken for one, and not for a stored pod
-	Admitted     bool // whether it is a manifest that has been through a cluster's admission
+	Manifest     bool   // whether it was taken for one, and not for a stored pod
+	Admitted     bool   // whether it is a manifest that has been through a cluster's admission
+	Nominated    string // the node that the scheduler tries first
 }
 
 // A Profile is the configuration of one scheduler. It is immutable once built.
@@ -34,4 +39,9 @@ type Profile struct {
 	Served      map[string]bool // the scheduler names of this profile and of the others beside it
 	Fault       error           // why it schedules no pod at all, or nil
 	Unscored    Set             // what is unchecked in a ranking, although not in a verdict
+}
+
+// Handles reports whether the pods of a schedulerName are this scheduler's.
+func (p *Profile) Handles(schedulerName string) bool {
+	return cmp.Or(schedulerName, corev1.DefaultSchedulerName) == p.SchedulerName
 }

@@ -23,7 +23,10 @@ type Query struct {
 	// remembers is out of date. It is never 0.
 	Serial uint64
 
-	scratch parts.List
+	scratch      parts.List
+	trials       []RuleTrial
+	trialsSerial uint64
+	nominees     []*store.Nominee
 }
 
 // Reset starts a query.
@@ -140,6 +143,11 @@ func (q *Query) Filter(nodes bitset.Set) {
 			}
 		}
 	}
+	q.Contested(nodes, func(slot int, nominees []*store.Nominee) {
+		if q.Displaced(slot, nominees) != 0 {
+			nodes.Remove(slot)
+		}
+	})
 }
 
 // Check returns the rules that one node fails.
@@ -157,7 +165,7 @@ func (q *Query) Check(slot int) (failed Set) {
 			}
 		}
 	}
-	return failed
+	return failed | q.Displaced(slot, q.NomineesOn(slot))
 }
 
 // Unchecked returns the rules that apply to the pod and cannot be evaluated.

@@ -49,6 +49,7 @@ type Skew struct{ Count, Minimum, Skew, MaxSkew int64 }
 type Blocker struct {
 	Namespace, Name string
 	Terminating     bool
+	Nominated       bool
 	Field           string
 }
 

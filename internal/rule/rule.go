@@ -43,6 +43,9 @@ type Rule struct {
 	Filter func(q *Query, nodes bitset.Set)
 	// Explain records why each of the survey's nodes that Filter removes fails.
 	Explain func(s *Survey)
+	// Trial is for a rule whose verdict depends on the pods of a node. It returns nil
+	// if they cannot matter to this pod. It must not allocate.
+	Trial func(q *Query) Trial
 	// Unchecked says in words what applies to the pod and cannot be evaluated, or
 	// returns "". It must not allocate.
 	Unchecked func(q *Query) string

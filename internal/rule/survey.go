@@ -45,6 +45,8 @@ type Finding struct {
 	// Detail fills in what is particular to a node. It may be nil. It runs long
 	// after the query and concurrently, so it must not read the store.
 	Detail func(slot int, f *Failure)
+	// ResolvableOn is for a finding whose Resolvable differs from node to node.
+	ResolvableOn func(slot int) bool
 }
 
 // A FindingKind says how a finding relates to others. It is a plain value.
@@ -62,9 +64,15 @@ const (
 	Joint
 )
 
+// Resolves reports whether evicting pods could cure the finding on one of its nodes.
+func (f *Finding) Resolves(slot int) bool {
+	return f.Resolvable || f.ResolvableOn != nil && f.ResolvableOn(slot)
+}
+
 // On returns the failure of one of the finding's nodes.
 func (f *Finding) On(slot int) Failure {
 	failure := f.Failure
+	failure.Resolvable = f.Resolves(slot)
 	if f.Detail != nil {
 		f.Detail(slot, &failure)
 	}
@@ -144,7 +152,7 @@ func (b *Blockers) AddSelected(q *Query, field string) {
 	*b = slices.Grow(*b, q.SelectedAtMost())
 	for id := range q.Selected() {
 		namespace, name := q.PodName(id)
-		*b = append(*b, placedBlocker{Blocker{namespace, name, q.Terminating(id), field}, q.Host(id)})
+		*b = append(*b, placedBlocker{Blocker{Namespace: namespace, Name: name, Terminating: q.Terminating(id), Field: field}, q.Host(id)})
 	}
 }
 

@@ -22,6 +22,8 @@ type Spec struct {
 	SchedulerName string
 	Pinned        string // the node that a manifest names, bypassing the scheduler
 	Priority      int32
+	NeverPreempts bool
+	Preempted     bool // the scheduler has marked it as a victim
 
 	// Source is the trimmed pod as Encode writes it. It is empty where that would
 	// cost more than the query that the pod was compiled for; then the two fields

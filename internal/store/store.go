@@ -16,9 +16,10 @@ type Store struct {
 	Journal Journal
 	Gates   release.Gates // of the release that charges its pods
 
-	pods   pods
-	tables []table
-	labels match.Labels
+	pods     pods
+	nominees nominees
+	tables   []table
+	labels   match.Labels
 }
 
 // ScratchLabels prepares labels in memory that the next call reuses. It counts as a write.
@@ -33,7 +34,7 @@ func (s *Store) Fork() Store {
 	for i, t := range s.tables {
 		tables[i] = table{t.declared, t.declared.forked(t.value)}
 	}
-	return Store{Index: s.Index.Fork(), Gates: s.Gates, pods: s.pods.fork(), tables: tables}
+	return Store{Index: s.Index.Fork(), Gates: s.Gates, pods: s.pods.fork(), nominees: s.nominees.fork(), tables: tables}
 }
 
 type table struct {

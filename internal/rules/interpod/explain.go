@@ -35,7 +35,7 @@ func explainAffinity(s *rule.Survey) {
 	partners := termsOf(s.Query).partners(q)
 	for i := range terms {
 		mark, t := s.Mark(), &terms[i]
-		f := rule.Finding{Kind: rule.Joint, Failure: rule.Failure{Field: path(t.Kind, t.Position), Reason: "node(s) didn't match pod affinity rules"}}
+		f := rule.Finding{Kind: rule.Joint, Failure: rule.Failure{Field: path(t.Kind, t.Position), Reason: affinityReason}}
 		f.Cure = offer(s, f.Field, "remove the affinity for a "+rule.PodsOf(t), func(t *Terms) { t.Affinity = rule.Without(t.Affinity, i) })
 		s.RecordRejected(s.RecordKeyless(t.TopologyKey, f), func(nodes bitset.Set) { join(q, t, partners, nodes) }, func() rule.Finding {
 			none, values := "none in ", s.LabelValues(t.TopologyKey)
@@ -61,7 +61,7 @@ func explainAntiAffinity(s *rule.Survey) {
 			return rule.Finding{
 				Kind: rule.Mutual,
 				Failure: rule.Failure{
-					Field: field, Reason: "node(s) didn't match pod anti-affinity rules", Resolvable: true,
+					Field: field, Reason: antiReason, Resolvable: true,
 					Needs: fmt.Sprintf("no %s in the same %s", rule.PodsOf(&t), t.TopologyKey),
 				},
 				Cure: offer(s, field, "remove the anti-affinity to any "+rule.PodsOf(&t)+", or make it preferred", func(t *Terms) {
@@ -88,7 +88,7 @@ func explainExisting(s *rule.Survey) {
 			return rule.Finding{
 				Kind: rule.Mutual,
 				Failure: rule.Failure{
-					Field: "metadata.labels", Reason: "node(s) didn't satisfy existing pods anti-affinity rules", Resolvable: true,
+					Field: "metadata.labels", Reason: existingReason, Resolvable: true,
 					Needs: "no pod in the same " + key + " whose anti-affinity selects this pod's labels",
 				},
 				Detail: inDomain(s, pods, key),

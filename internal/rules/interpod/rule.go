@@ -16,7 +16,7 @@ var Affinity = rule.Rule{
 	Name: "PodAffinity", Plugin: plugin, Mirrors: "interpodaffinity.satisfyPodAffinity", Data: &data,
 	Reject:  func(q *rule.Query) string { return termsOf(q).rejection(false) },
 	Filter:  func(q *rule.Query, nodes bitset.Set) { termsOf(q).FilterAffinity(&q.Query, nodes) },
-	Explain: explainAffinity, Follow: followAffinity,
+	Explain: explainAffinity, Follow: followAffinity, Trial: newAffinityTrial,
 }
 
 // AntiAffinity is the pod's required anti-affinity.
@@ -24,14 +24,14 @@ var AntiAffinity = rule.Rule{
 	Name: "PodAntiAffinity", Plugin: plugin, Mirrors: "interpodaffinity.satisfyPodAntiAffinity", Data: &data,
 	Reject:  func(q *rule.Query) string { return termsOf(q).rejection(true) },
 	Filter:  func(q *rule.Query, nodes bitset.Set) { termsOf(q).FilterAntiAffinity(&q.Query, nodes) },
-	Explain: explainAntiAffinity, Follow: followAntiAffinity,
+	Explain: explainAntiAffinity, Follow: followAntiAffinity, Trial: newAntiTrial,
 }
 
 // Existing is the required anti-affinity of bound pods.
 var Existing = rule.Rule{
 	Name: "ExistingAntiAffinity", Plugin: plugin, Mirrors: "interpodaffinity.satisfyExistingPodsAntiAffinity", Data: &data,
 	Filter:  func(q *rule.Query, nodes bitset.Set) { FilterExisting(&q.Query, nodes) },
-	Explain: explainExisting, Follow: followExisting,
+	Explain: explainExisting, Follow: followExisting, Trial: newExistingTrial,
 }
 
 // Score is the pod's preferences for bound pods, and theirs for it.

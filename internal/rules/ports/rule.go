@@ -16,8 +16,10 @@ var Rule = rule.Rule{
 	Name: "HostPorts", Plugin: "NodePorts", Mirrors: "nodeports.Fits", Data: &data,
 	Kubelet: true,
 	Filter:  func(q *rule.Query, nodes bitset.Set) { filter(q, heldBy(&q.Pod.Spec), nodes) }, Explain: explain,
-	Reach: func(q *rule.Query) rule.Reach { return rule.ReachesIf(len(heldBy(&q.Pod.Spec)) > 0, rule.SameNode) },
+	Reach: func(q *rule.Query) rule.Reach { return rule.ReachesIf(len(heldBy(&q.Pod.Spec)) > 0, rule.SameNode) }, Trial: newTrial,
 }
+
+const reason = "node(s) didn't have free ports for the requested pod ports"
 
 var data = rule.Data{
 	Compile: func(p *rule.Pod, pod *corev1.Pod) error {
@@ -85,7 +87,7 @@ func explain(s *rule.Survey) {
 			onNode := blockers.By(func(slot int) int { return slot })
 			return rule.Finding{
 				Failure: rule.Failure{
-					Field: field, Reason: "node(s) didn't have free ports for the requested pod ports",
+					Field: field, Reason: reason,
 					Needs: "the host port " + p.String(), HostPort: p.String(), Resolvable: true,
 				},
 				Cure: s.Offer(rule.Change{Kind: rule.DoWithout, Field: field, Action: "give up the host port " + p.String(), Apply: func(pod *rule.Pod) {

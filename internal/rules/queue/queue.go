@@ -3,8 +3,6 @@
 package queue
 
 import (
-	"cmp"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/parts"
@@ -26,7 +24,7 @@ var Gates = rule.Rule{
 var SchedulerName = rule.Rule{
 	Name: "SchedulerName", Mirrors: "scheduler.responsibleForPod",
 	Unchecked: func(q *rule.Query) string {
-		if cmp.Or(q.Pod.SchedulerName, corev1.DefaultSchedulerName) == q.Profile.SchedulerName {
+		if q.Profile.Handles(q.Pod.SchedulerName) {
 			return ""
 		}
 		return "the pod names another scheduler"

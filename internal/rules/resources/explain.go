@@ -25,14 +25,15 @@ func explain(s *rule.Survey) {
 
 func shortage(s *rule.Survey, amount Amount, stocks Snapshot) rule.Finding {
 	f := rule.Finding{
-		Failure: rule.Failure{Reason: "Too many pods", Needs: "room for one more pod"},
-		Detail:  func(slot int, f *rule.Failure) { setShortfall(f, amount, stocks.Stock(slot)) },
+		Failure:      rule.Failure{Reason: reason(amount.Name), Needs: "room for one more pod"},
+		Detail:       func(slot int, f *rule.Failure) { setShortfall(f, amount, stocks.Stock(slot)) },
+		ResolvableOn: func(slot int) bool { return resolvable(amount, stocks.Stock(slot).Allocatable) },
 	}
 	if amount.Name == corev1.ResourcePods {
 		return f
 	}
 	quantity := amount.Quantity()
-	f.Reason, f.Needs = "Insufficient "+string(amount.Name), quantity.String()+" of "+string(amount.Name)
+	f.Needs = quantity.String() + " of " + string(amount.Name)
 	f.Field = "spec.containers[*].resources.requests[" + string(amount.Name) + "]"
 	f.Cure = s.Offer(rule.Change{
 		Kind: rule.RequestLess, Field: f.Field, Action: "request less than " + f.Needs,
@@ -54,7 +55,7 @@ func setShortfall(f *rule.Failure, request Amount, stock Stock) {
 		Allocatable: quantity(stock.Allocatable), Used: quantity(stock.Used), Short: request.Quantity(),
 	}
 	s.Short.Sub(quantity(stock.Allocatable - stock.Used))
-	f.Resource, f.Resolvable = s, request.Name == corev1.ResourcePods || request.Value <= stock.Allocatable
+	f.Resource = s
 
 	switch {
 	case !stock.Offered:

@@ -18,7 +18,7 @@ import (
 var Rule = rule.Rule{
 	Name: "Resources", Plugin: "NodeResourcesFit", Mirrors: "noderesources.Fits", Data: &data,
 	Kubelet: true, Costly: true, ReportsAll: true,
-	Filter: filter, Explain: explain, Reach: rule.Reaches(rule.SameNode),
+	Filter: filter, Explain: explain, Reach: rule.Reaches(rule.SameNode), Trial: newTrial,
 }
 
 // Score is both resource scores, which read the same numbers of each node.

@@ -154,13 +154,27 @@ func (s Stock) Free() int64 { return max(0, s.Allocatable-s.Used) }
 func (t *Table) Stock(slot int, name corev1.ResourceName, own *Own) (s Stock) {
 	s.Allocatable, s.Used, s.Offered = t.column(name).get(slot)
 	if slot == own.Slot {
-		for a := range own.Amounts {
-			if a.Name == name {
-				s.Used -= a.Value
-			}
-		}
+		s.Used -= own.of(name)
 	}
 	return s
+}
+
+// of returns how much of a resource the pod takes.
+func (u *Usage) of(name corev1.ResourceName) int64 {
+	switch name {
+	case corev1.ResourcePods:
+		return 1
+	case corev1.ResourceCPU:
+		return u.Plain.CPU
+	case corev1.ResourceMemory:
+		return u.Plain.Memory
+	}
+	for _, a := range u.Others {
+		if a.Name == name {
+			return a.Value
+		}
+	}
+	return 0
 }
 
 // Amounts yields what is not zero, in the order in which the scheduler tests it.

@@ -13,7 +13,10 @@ import (
 	"github.com/podfit/podfit/internal/text"
 )
 
-const reason = "node(s) didn't match pod topology spread constraints"
+const (
+	reason        = "node(s) didn't match pod topology spread constraints"
+	keylessReason = reason + " (missing required label)"
+)
 
 // explain has joint findings, since a constraint counts only the nodes that have
 // every key and pass the pod's node affinity and taints.
@@ -26,7 +29,7 @@ func explain(s *rule.Survey) {
 	countable := hard.keyed(q)
 	for i, c := range hard.List {
 		mark := s.Mark()
-		f := rule.Finding{Kind: rule.Joint, Failure: rule.Failure{Field: fmt.Sprintf("defaultConstraints[%d]", c.Position), Reason: reason + " (missing required label)"}}
+		f := rule.Finding{Kind: rule.Joint, Failure: rule.Failure{Field: fmt.Sprintf("defaultConstraints[%d]", c.Position), Reason: keylessReason}}
 		if ownOf(s.Query).count > 0 {
 			f.Field = path(c.Position)
 			f.Cure = s.Offer(rule.Change{Field: f.Field, Action: "remove the spread constraint over " + c.Key + ", or make it ScheduleAnyway", Apply: func(p *rule.Pod) {

@@ -40,9 +40,7 @@ func (c *Constraint) keepWithinSkew(q *index.Query, eligible, nodes bitset.Set) 
 	} else if len(domains) < int(c.MinDomains) {
 		s.minimum, s.tooFewDomains = 0, s.minimum > 0
 	}
-	if c.Selector.MatchesLabels(q.Pod.Labels) {
-		s.self = 1
-	}
+	s.self = c.self(q)
 	most := int64(c.MaxSkew) + s.minimum - s.self
 	if most < 0 {
 		clear(nodes)
@@ -53,4 +51,12 @@ func (c *Constraint) keepWithinSkew(q *index.Query, eligible, nodes bitset.Set) 
 		}
 	}
 	return s
+}
+
+// self is what the pod adds to the count of its domain.
+func (c *Constraint) self(q *index.Query) int64 {
+	if c.Selector.MatchesLabels(q.Pod.Labels) {
+		return 1
+	}
+	return 0
 }

@@ -16,7 +16,7 @@ import (
 var Rule = rule.Rule{
 	Name: "Spread", Plugin: "PodTopologySpread", Mirrors: "podtopologyspread.PodTopologySpread.Filter", Data: &data, Kinds: owners.Kinds,
 	Abort:  func(q *rule.Query) error { return ownOf(q).hard.Err },
-	Filter: filter, Explain: explain, Follow: followRule,
+	Filter: filter, Explain: explain, Follow: followRule, Trial: newTrial,
 }
 
 // Score is the ScheduleAnyway constraints.

@@ -18,6 +18,7 @@ type Querier interface {
 	Rank(*fit.Pod, *fit.Result) error
 	Check(*fit.Pod, string) (fit.Verdict, error)
 	Explain(*fit.Pod) (*fit.Explanation, error)
+	Preempt(*fit.Pod) (fit.Preemption, error)
 }
 
 // Verify puts every query to q and reports how its answers differ from a.
@@ -27,7 +28,7 @@ func (a Answer) Verify(q Querier, pod *corev1.Pod, r *fit.Result) error {
 	if err != nil {
 		return fmt.Errorf("compiling: %w", err)
 	}
-	return errors.Join(a.verifyRank(q, p, r), a.verifyCheck(q, p), a.verifyExplain(q, p))
+	return errors.Join(a.verifyRank(q, p, r), a.verifyCheck(q, p), a.verifyExplain(q, p), a.verifyPreempt(q, p))
 }
 
 // Totals returns the total score of each feasible node.
@@ -108,6 +109,11 @@ func (a Answer) verifyExplain(q Querier, p *fit.Pod) error {
 	if got := e.Message(); got != a.Message {
 		return fmt.Errorf("the message is\n%q; want\n%q", got, a.Message)
 	}
+	if p := e.Preemption(); a.knowsPreemption() {
+		if err := a.Preemption.Verify(p.Node, p.Victims, p.Message); err != nil {
+			return fmt.Errorf("in the explanation, %w", err)
+		}
+	}
 	for _, want := range a.Nodes {
 		report, _ := e.Node(want.Name)
 		got := Node{
@@ -122,4 +128,22 @@ func (a Answer) verifyExplain(q Querier, p *fit.Pod) error {
 		}
 	}
 	return nil
+}
+
+func (a Answer) knowsPreemption() bool {
+	return a.Preemption.Message != "" || a.Preemption.Tied || a.Message == ""
+}
+
+func (a Answer) verifyPreempt(q Querier, p *fit.Pod) error {
+	got, err := q.Preempt(p)
+	if err != nil || a.FilterError {
+		return verifyError("Preempt", err, a.FilterError)
+	}
+	if !a.knowsPreemption() {
+		return nil
+	}
+	if !a.Preemption.Tied && got.Violations != a.Preemption.Violations {
+		return fmt.Errorf("preemption breaks %d budgets; want %+v", got.Violations, a.Preemption)
+	}
+	return a.Preemption.Verify(got.Node, got.Victims, got.Message)
 }

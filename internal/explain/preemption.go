@@ -1,0 +1,107 @@
+package explain
+
+import (
+	"fmt"
+
+	"github.com/podfit/podfit/internal/preempt"
+	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/store"
+)
+
+// A Preemption is fit.Preemption. It is a plain value.
+type Preemption struct {
+	Node       string
+	Victims    []store.Key
+	Violations int
+	Message    string
+	Obstacle   Obstacle
+}
+
+// An Obstacle is why no eviction helps. It is a plain value.
+type Obstacle uint8
+
+// The obstacles.
+const (
+	NoObstacle      Obstacle = iota
+	NeverPreempts            // the pod's preemptionPolicy
+	AwaitingVictims          // of its earlier preemption
+	Unresolvable             // no node fails for the sake of its pods
+	NoLowerPriority          // those that do have no pod that it may evict
+	StillFails               // even with those pods gone
+)
+
+// Preempt returns what the scheduler's PostFilter makes of the pod. It is zero if the
+// pod fits, or if there are no nodes.
+func Preempt(q *rule.Query) Preemption {
+	nodes := q.Borrow(q.Nodes())
+	if q.Filter(nodes); !nodes.Empty() {
+		return Preemption{}
+	}
+	return preemption(q, func() *explainer { return survey(q, q.Nodes()) })
+}
+
+// preemption calls surveyed only if it has to say why no eviction helps.
+func preemption(q *rule.Query, surveyed func() *explainer) Preemption {
+	const prefix = "preemption: "
+	switch {
+	case q.Nodes().Empty() || q.Pod.Pinned != "":
+		return Preemption{}
+	case q.Search().Rejection != "":
+		// DynamicResources goes first, and trips over the state that it never got to write.
+		return Preemption{Message: "not found", Obstacle: Unresolvable}
+	case q.Pod.NeverPreempts:
+		return Preemption{Message: prefix + "not eligible due to preemptionPolicy=Never.", Obstacle: NeverPreempts}
+	case awaitsVictims(q):
+		return Preemption{Message: prefix + "not eligible due to a terminating pod on the nominated node.", Obstacle: AwaitingVictims}
+	}
+	search := preempt.NewSearch(q)
+	best := search.Best()
+	if best.Victims == nil {
+		counts, obstacle := surveyed().countObstacles(search)
+		return Preemption{Message: prefix + unavailable(q.Nodes().Len(), histogram(counts)), Obstacle: obstacle}
+	}
+	p := Preemption{Node: q.Roster().Name(best.Slot), Violations: best.Violations}
+	for _, v := range best.Victims {
+		namespace, name := q.PodName(v.ID)
+		p.Victims = append(p.Victims, store.Key{Namespace: namespace, Name: name})
+	}
+	p.Message = fmt.Sprintf("%sfound a potential placement for pod on node %s, preempting %d victims", prefix, p.Node, len(p.Victims))
+	return p
+}
+
+// awaitsVictims reports whether pods that were preempted still hold the node that the
+// pod is nominated to. It mirrors upstream's PodEligibleToPreemptOthers.
+func awaitsVictims(q *rule.Query) bool {
+	slot := q.FindNode(q.Pod.Nominated)
+	if slot < 0 {
+		return false
+	}
+	for id := range q.PodsOn(slot).All() {
+		if spec := q.Store.Spec(id); spec.Preempted && q.Terminating(id) && spec.Priority < q.Pod.Priority && id != q.Self {
+			return One(q, slot).Resolvable
+		}
+	}
+	return false
+}
+
+// countObstacles counts the scheduler's reasons for which evictions help on no node.
+func (x *explainer) countObstacles(search *preempt.Search) (map[string]int, Obstacle) {
+	counts, obstacle := map[string]int{}, Unresolvable
+	var unhelpful, victimless int
+	for slot := range x.e.nodes.All() {
+		switch {
+		case !x.e.resolvable(slot):
+			unhelpful++
+		case !search.EvictAll(slot):
+			victimless++
+			obstacle = max(obstacle, NoLowerPriority)
+		default:
+			for _, reason := range x.trialStatus(slot).Reasons {
+				counts[reason]++
+			}
+			obstacle = StillFails
+		}
+	}
+	counts["Preemption is not helpful for scheduling"], counts["No preemption victims found for incoming pod"] = unhelpful, victimless
+	return counts, obstacle
+}
