@@ -12,7 +12,6 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	"k8s.io/client-go/kubernetes/scheme"
 	clienttesting "k8s.io/client-go/testing"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/podfit/podfit/fit"
 )
@@ -20,7 +19,7 @@ import (
 func TestRunWatchesEveryKindThatTheClusterTakes(t *testing.T) {
 	client := fake.NewClientset(newNode(t, "a", "", ""), storedPod(t, "web", "nodeSelector: {disk: ssd}"))
 	var out output
-	background(t, func() error { return new(controller).run(t.Context(), client, poll, &out) })
+	background(t, func() error { return control(t.Context(), new(fit.Cluster), client, poll, &out) })
 	out.await(t, "default/web fits 0 of 1 node")
 
 	want, listed := map[string]bool{}, map[string]bool{}
@@ -42,24 +41,11 @@ func TestRunWatchesEveryKindThatTheClusterTakes(t *testing.T) {
 func TestRunFailsIfItCannotList(t *testing.T) {
 	client, refusal := fake.NewClientset(), errors.New("forbidden")
 	client.PrependReactor("list", "nodes", func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, refusal })
-	require.ErrorIs(t, new(controller).run(t.Context(), client, poll, io.Discard), refusal)
+	require.ErrorIs(t, control(t.Context(), new(fit.Cluster), client, poll, io.Discard), refusal)
 }
 
 func TestRunStopsCleanlyBeforeItHasSynced(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	require.NoError(t, new(controller).run(ctx, fake.NewClientset(), poll, io.Discard))
-}
-
-func TestDeleteOpensTombstones(t *testing.T) {
-	var c controller
-	a, b := newNode(t, "a", "", ""), newNode(t, "b", "", "")
-	c.set(a)
-	c.set(b)
-	c.delete(cache.DeletedFinalStateUnknown{Key: "empty"})
-	require.Equal(t, []string{"a", "b"}, c.cluster.Nodes())
-	c.delete(cache.DeletedFinalStateUnknown{Key: "a", Obj: a})
-	require.Equal(t, []string{"b"}, c.cluster.Nodes())
-	c.delete(b)
-	require.Empty(t, c.cluster.Nodes())
+	require.NoError(t, control(ctx, new(fit.Cluster), fake.NewClientset(), poll, io.Discard))
 }

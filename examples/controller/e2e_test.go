@@ -103,14 +103,14 @@ func term(kind, labels, topologyKey string) string {
 // A scene is a control plane that a controller watches.
 type scene struct {
 	*controlPlane
-	controller controller
-	out        output
-	barriers   int
+	cluster  fit.Cluster
+	out      output
+	barriers int
 }
 
 func newScene(t *testing.T) *scene {
 	s := &scene{controlPlane: startControlPlane(t)}
-	background(t, func() error { return s.controller.run(s.ctx, s.client, poll, &s.out) })
+	background(t, func() error { return control(s.ctx, &s.cluster, s.client, poll, &s.out) })
 	s.addNode("barrier", "", "taints: [{key: barrier, effect: NoSchedule}]")
 	return s
 }
@@ -165,7 +165,7 @@ func (s *scene) feasible(pod *corev1.Pod) (nodes []string, err error) {
 	compiled, err := fit.Compile(pod)
 	require.NoError(s.t, err)
 	var result fit.Result
-	err = s.controller.cluster.Filter(compiled, &result)
+	err = s.cluster.Filter(compiled, &result)
 	for node := range result.All() {
 		nodes = append(nodes, node)
 	}

@@ -4,8 +4,8 @@
 //	controller [-kubeconfig FILE] [-context NAME] [-interval 5s]
 //
 // It finds the cluster as kubectl does, and changes nothing in it. It needs to
-// list and watch nodes, pods, namespaces, services, replicationcontrollers,
-// replicasets, statefulsets, persistentvolumes and persistentvolumeclaims.
+// list and watch nodes and pods. Without leave for another of the kinds in
+// cmd/kubectl-podfit/rbac.yaml, the answers that need that kind are unchecked.
 package main
 
 import (
@@ -20,6 +20,8 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/podfit/podfit/fit"
 )
 
 func main() {
@@ -47,7 +49,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return new(controller).run(ctx, client, *interval, out)
+	return control(ctx, new(fit.Cluster), client, *interval, out)
 }
 
 func newClient(kubeconfig, contextName string) (*kubernetes.Clientset, error) {

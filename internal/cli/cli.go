@@ -26,16 +26,23 @@ const (
 // A Command is one run of a program. It comes from New, and is for one goroutine.
 type Command struct {
 	Options
+	// Live is read when the files hold no nodes. Without it, no files mean a sample.
+	Live Server
 
-	name   string
-	out    *printer
-	stdin  io.Reader
-	stderr io.Writer
+	name     string
+	out      *printer
+	stdin    io.Reader
+	stderr   io.Writer
+	progress progress
 }
 
 // New returns a Command whose messages begin with name.
 func New(name string, stdin io.Reader, stdout, stderr io.Writer) *Command {
-	return &Command{name: name, out: newPrinter(stdout), stdin: stdin, stderr: stderr}
+	c := &Command{name: name, out: newPrinter(stdout), stdin: stdin, stderr: stderr}
+	if isDevice(stderr) {
+		c.progress.w = stderr
+	}
+	return c
 }
 
 // A Question is something that the commands can be asked. It is a plain value.
@@ -56,8 +63,8 @@ func (c *Command) Ask(ctx context.Context, q Question, args []string) (ok bool, 
 	if err := c.check(); err != nil {
 		return false, err
 	}
-	s := &inquiry{Command: c, ctx: ctx}
-	if q.Name != Explain.Name { // which picks its own objects out of the input
+	s := &inquiry{Command: c, ctx: ctx, hosts: map[string]bool{}}
+	if q.Name != Explain.Name && q.Name != Dump.Name { // which pick their own objects out of the input
 		if err := s.load(s.keep); err != nil {
 			return false, err
 		}
@@ -79,6 +86,7 @@ func (c *Command) Exit(ok bool, err error) int {
 
 // Note prints one line on standard error.
 func (c *Command) Note(format string, args ...any) {
+	c.progress.clear()
 	message := strings.TrimSpace(fmt.Sprintf(format, args...))
 	_, _ = fmt.Fprintf(c.stderr, "%s: %s\n", c.name, text.Escape(message)) // there is nowhere else to complain
 }

@@ -1,140 +1,194 @@
 package cli
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/fit/whatif"
+	"github.com/podfit/podfit/internal/kinds"
 )
 
 // Explain asks where each pending pod and each workload manifest may run.
 var Explain = Question{
-	Name: "explain", Summary: "why is this pod Pending, and will these manifests run?",
-	Flags: "pod all", answer: (*inquiry).explain,
+	Name: "explain", Args: "[POD | KIND/NAME]...", Summary: "why is this pod Pending, and will these manifests run?",
+	Flags: "pod l", most: -1, answer: (*inquiry).explain,
 }
 
-func (s *inquiry) explain([]string) (ok bool, err error) {
-	qs := subjects{only: s.Pod}
-	if s.Pod != "" && !strings.Contains(s.Pod, "/") {
-		qs.only = "default/" + s.Pod
-	}
-	if err := s.load(qs.note); err != nil {
+// An explainer picks its subjects out of the input as that streams by.
+type explainer struct {
+	*inquiry
+	scope    *scope
+	subjects latest[kinds.Object]
+	given    map[ref]bool // those that come from the files
+}
+
+func (s *inquiry) explain(args []string) (ok bool, err error) {
+	x := &explainer{inquiry: s, given: map[ref]bool{}}
+	if x.scope, err = newScope(&s.Options, args); err != nil {
 		return false, err
 	}
-	list := qs.list()
-	if len(list) == 0 && qs.only != "" {
-		return false, fmt.Errorf("the input has no pod %q", qs.only)
-	} else if len(list) == 0 {
-		s.Note("nothing to explain: no pod is pending, and there is no workload manifest; -pod asks about a running pod")
+	if err := s.load(x.keep); err != nil {
+		return false, err
 	}
-	ok = true
-	for _, q := range list {
-		a, err := q.ask(s.cluster)
-		if err == nil {
-			err = s.report(a, func() { a.print(s.out, s.All) })
+	subjects, err := x.choose()
+	if err != nil {
+		return false, err
+	}
+	answers, err := x.ask(subjects)
+	if err != nil {
+		return false, err
+	}
+	if len(answers) == 0 {
+		x.noteNothing()
+	}
+	ok = !s.missing["Pod"] // one that was left out may be pending
+	for _, a := range answers {
+		ok = ok && (a.Verdict == fits || a.Verdict == preempts)
+	}
+	return ok, x.tell(answers)
+}
+
+func (x *explainer) keep(object kinds.Object) (store bool, err error) {
+	if x.live && x.given[refOf(object)] {
+		return true, nil
+	}
+	pod, isPod := object.(*corev1.Pod)
+	switch {
+	case isPod && !waiting(pod) && !x.scope.names(refOf(pod)) && !x.subjects.has(pod):
+		return true, nil
+	case isPod && pod.UID == "" && waiting(pod): // look for faults now, while the reader can name the file
+		_, err = fit.Compile(pod)
+	case isPod:
+	case WorkloadKind(kindOf(object)) == nil || kinds.Of(object) == nil:
+		return true, nil
+	case object.GetUID() == "":
+		if pod, err = whatif.Pod(object, 0); err == nil {
+			_, err = fit.Compile(pod)
+		} else if errors.Is(err, fit.ErrUnsupportedKind) {
+			return true, nil
+		}
+	}
+	if owner := controllerOf(object); !isPod && owner != (ref{}) {
+		x.scope.owners[refOf(object)] = owner
+	}
+	if x.subjects.put(object); !x.live {
+		x.given[refOf(object)] = true
+	}
+	return !isPod || !waiting(pod) || pod.Status.NominatedNodeName != "", err
+}
+
+// choose returns the subjects that were asked about.
+func (x *explainer) choose() ([]kinds.Object, error) {
+	where, namespace := "the input", x.Namespace
+	if x.live {
+		var err error
+		if namespace, err = x.Live.Namespace(); err != nil {
+			return nil, err
+		}
+		if where = "the cluster"; !x.AllNamespaces && len(x.Files) == 0 || !x.AllNamespaces && x.scope.targets != nil {
+			x.scope.namespace = namespace
+		}
+	}
+	list := x.subjects.list
+	if x.live && len(x.Files) > 0 && x.scope.targets == nil { // the question is about the files
+		list = slices.DeleteFunc(list, func(object kinds.Object) bool { return !x.given[refOf(object)] })
+	}
+	for _, object := range list {
+		if object.GetNamespace() == "" {
+			object.SetNamespace(cmp.Or(namespace, metav1.NamespaceDefault))
+		}
+	}
+	if err := x.scope.check(where, list); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(list, func(object kinds.Object) bool {
+		pod, isPod := object.(*corev1.Pod)
+		return !x.scope.has(object) || isPod && !waiting(pod) && !x.scope.names(refOf(pod))
+	}), nil
+}
+
+func (x *explainer) noteNothing() {
+	switch {
+	case x.scope.targets != nil:
+		x.Note("nothing to explain: none of its pods is pending")
+	case x.Live == nil:
+		x.Note("nothing to explain: no pod is pending, and there is no workload manifest; -pod asks about a running pod")
+	case x.scope.namespace != "":
+		x.Note("nothing to explain: no pod is pending in the namespace %s; -A looks in all", x.scope.namespace)
+	default:
+		x.Note("nothing to explain: no pod is pending, and there is no workload manifest")
+	}
+}
+
+func (x *explainer) ask(subjects []kinds.Object) (answers []*answer, err error) {
+	judged := map[string]*answer{}
+	for _, object := range subjects {
+		a := &answer{heading: heading{Kind: kindOf(object), Name: nameOf(object)}, controller: controllerOf(object).name}
+		if pod, ok := object.(*corev1.Pod); ok {
+			key := likeness(pod)
+			if first := judged[key]; first != nil {
+				a.Verdict, a.Like, first.alike = first.Verdict, first.Name, append(first.alike, a.Name)
+			} else {
+				judged[key], err = a, x.judge(a, pod)
+			}
+		} else if object.GetUID() == "" {
+			var plan whatif.Plan
+			plan, err = whatif.Place(x.cluster.Simulate(), object)
+			a.Plan, a.Verdict = &plan, verdict(plan.Pending == 0, plan.Unchecked())
+		} else {
+			continue
 		}
 		if err != nil {
-			return false, err
+			return nil, err
 		}
-		ok = ok && a.Verdict != pending
+		answers = append(answers, a)
 	}
-	return ok, nil
+	return answers, nil
 }
 
-// A subject is a pod or a workload. Pods are kept compiled, which is far smaller.
-type subject struct {
-	kind, name string
-	stored     bool
-	pod        *fit.Pod
-	runsOn     string
-	workload   runtime.Object
-}
-
-// subjects are picked out of the input as it streams by.
-type subjects struct {
-	only     string // the one pod to ask about, if any
-	asked    []*subject
-	position map[string]int
-}
-
-func (qs *subjects) list() []*subject {
-	return slices.DeleteFunc(qs.asked, func(q *subject) bool { return q == nil })
-}
-
-func (qs *subjects) note(object runtime.Object) (err error) {
-	meta := object.(metav1.Object)
-	q := &subject{kind: object.GetObjectKind().GroupVersionKind().Kind, name: nameOf(meta), stored: meta.GetUID() != ""}
-	if pod, ok := object.(*corev1.Pod); ok {
-		err = qs.readPod(q, pod)
-	} else if !q.stored && qs.only == "" {
-		err = q.readWorkload(object)
+// likeness is equal for waiting replicas that are sure to get the same answer.
+func likeness(pod *corev1.Pod) string {
+	if !waiting(pod) || pod.UID == "" || pod.Spec.ResourceClaims != nil || pod.Status.NominatedNodeName != "" ||
+		slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil }) {
+		return string(pod.UID) + nameOf(pod) + pod.GenerateName
 	}
-
-	// Of two versions of an object, the last counts.
-	key := q.kind + " " + q.name
-	if i, seen := qs.position[key]; seen && meta.GetName() != "" && (q.kind == "Pod" || !q.stored) {
-		qs.asked[i] = nil
+	pod = pod.DeepCopy()
+	kinds.Of(pod).Trim(pod)
+	// The volume of the service account's token has a name of its own in each pod.
+	for i := range pod.Spec.Volumes {
+		pod.Spec.Volumes[i].Name = ""
 	}
-	if q.pod != nil || q.workload != nil {
-		if qs.position == nil {
-			qs.position = map[string]int{}
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for _, c := range containers {
+			for i := range c.VolumeMounts {
+				c.VolumeMounts[i].Name = ""
+			}
 		}
-		qs.position[key], qs.asked = len(qs.asked), append(qs.asked, q)
 	}
-	return err
+	key, _ := json.Marshal([]any{pod.Namespace, pod.Labels, pod.OwnerReferences, pod.Spec, recordedMessage(pod)}) // API types always encode
+	return string(key)
 }
 
-func (qs *subjects) readPod(q *subject, pod *corev1.Pod) (err error) {
-	if q.name == qs.only || qs.only == "" && waiting(pod) {
-		// The question is where else it could run, even for a manifest.
-		q.runsOn, pod.Spec.NodeName = pod.Spec.NodeName, ""
-		q.pod, err = fit.Compile(pod)
+// judge answers for one pod alone.
+func (x *explainer) judge(a *answer, pod *corev1.Pod) error {
+	// The question is where else it could run, even for a manifest.
+	a.RunsOn, pod.Spec.NodeName = pod.Spec.NodeName, ""
+	compiled, err := x.cluster.Compile(pod)
+	if err == nil {
+		a.Explanation, err = x.cluster.Explain(compiled)
 	}
-	return err
-}
-
-// readWorkload looks for faults now, while the reader can name the file.
-func (q *subject) readWorkload(object runtime.Object) error {
-	pod, err := whatif.Pod(object, 0)
-	if errors.Is(err, fit.ErrUnsupportedKind) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	q.workload = object
-	_, err = fit.Compile(pod)
-	return err
-}
-
-type answer struct {
-	heading
-	RunsOn      string           `json:"runsOn,omitempty"`
-	Error       string           `json:"error,omitempty"`
-	Explanation *fit.Explanation `json:"explanation,omitempty"`
-	Plan        *whatif.Plan     `json:"plan,omitempty"`
-}
-
-// ask judges each subject alone.
-func (q *subject) ask(cluster *fit.Cluster) (*answer, error) {
-	a := &answer{heading: heading{Kind: q.kind, Name: q.name}, RunsOn: q.runsOn}
-	if q.workload != nil {
-		plan, err := whatif.Place(cluster.Simulate(), q.workload)
-		a.Plan, a.Verdict = &plan, verdict(plan.Pending == 0, plan.Unchecked())
-		return a, err
-	}
-	e, err := cluster.Explain(q.pod)
 	switch {
 	case err == nil:
-		a.Explanation, a.Verdict = e, verdict(e.Message() == "", e.Unchecked())
-	case q.stored: // the cluster took it, so this is why it is pending
-		a.Error, a.Verdict, err = errors.Unwrap(err).Error(), pending, nil
+		a.Verdict = verdict(a.Explanation.Message() == "", a.Explanation.Unchecked())
+		a.compareWith(recordedMessage(pod))
+	case pod.UID != "": // the cluster took it, so this is why it is pending
+		a.Error, a.Verdict, err = cause(err).Error(), pending, nil
 	}
-	return a, err
+	return err
 }

@@ -102,7 +102,7 @@ func TestRemarks(t *testing.T) {
 	require.Contains(t, pipe(node).Stderr, "nothing to explain")
 
 	gated := pipe(node+pod("name: p", "schedulingGates: [{name: g}]"), "-fail")
-	require.Equal(t, Answered, gated.Code)
+	require.Equal(t, No, gated.Code)
 	require.Contains(t, gated.Stdout, "may fit 1 of 1 node\n  Not checked:")
 
 	malformed := "topologySpreadConstraints: [{maxSkew: 1, topologyKey: k, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {'a b': c}}}]"

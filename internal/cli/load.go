@@ -1,54 +1,101 @@
 package cli
 
 import (
-	"bytes"
-	_ "embed" // for the sample cluster
 	"errors"
-	"fmt"
-	"io"
-	"os"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/index"
-	"github.com/podfit/podfit/internal/manifest"
+	"github.com/podfit/podfit/internal/kinds"
 )
 
-//go:embed cluster.yaml
-var sample []byte
-
-// load reads the Files, or the sample cluster if there are none, into s.cluster.
-// It also hands each object to keep.
-func (s *inquiry) load(keep func(runtime.Object) error) error {
+// load reads the input into s.cluster. It first hands each object to keep, which
+// says whether the cluster is to have it.
+func (s *inquiry) load(keep func(kinds.Object) (store bool, err error)) error {
 	s.cluster = new(fit.Cluster)
-	visit := func(object runtime.Object) error {
+	var overrides []kinds.Object // of the files, which count for more than the live cluster's
+	wanted := map[string]bool{}
+	err := s.read(func(object kinds.Object) error {
+		store, err := keep(object)
+		if err != nil {
+			return cause(err)
+		}
+		if kind := refersTo(object); kind != "" {
+			wanted[kind] = true
+		}
 		// A manifest with only a generateName can be asked about, but not stored.
-		meta := object.(metav1.Object)
-		if meta.GetName() != "" || meta.GetGenerateName() == "" {
-			if err := s.cluster.Set(object); err != nil && !errors.Is(err, fit.ErrUnsupportedKind) {
-				return cause(err)
+		if !store || object.GetName() == "" && object.GetGenerateName() != "" {
+			return nil
+		}
+		if s.Live != nil && !s.live && s.counts["Node"] == 0 {
+			overrides = append(overrides, object)
+		}
+		return s.set(object)
+	})
+	for i := 0; i < len(overrides) && s.live && err == nil; i++ {
+		err = s.set(overrides[i])
+	}
+	if err != nil {
+		return err
+	}
+	s.noteLacking(wanted)
+	for kind := range s.missing {
+		s.cluster.Withhold(kind, true)
+	}
+	return nil
+}
+
+func (s *inquiry) set(object kinds.Object) error {
+	if err := s.cluster.Set(object); !errors.Is(err, fit.ErrUnsupportedKind) {
+		return cause(err)
+	}
+	return nil
+}
+
+// refersTo returns a kind that a stored object shows its cluster to have, or "".
+func refersTo(object kinds.Object) string {
+	if object.GetUID() == "" {
+		return ""
+	}
+	switch o := object.(type) {
+	case *corev1.Pod:
+		for i := range o.Spec.Volumes {
+			if o.Spec.Volumes[i].PersistentVolumeClaim != nil {
+				return "PersistentVolumeClaim"
 			}
 		}
-		return cause(keep(object))
+	case *corev1.PersistentVolumeClaim:
+		if o.Spec.VolumeName != "" {
+			return "PersistentVolume"
+		} else if o.Spec.StorageClassName != nil && *o.Spec.StorageClassName != "" {
+			return "StorageClass"
+		}
+	case *corev1.PersistentVolume:
+		if o.Spec.CSI != nil {
+			return "CSINode"
+		}
 	}
-	if len(s.Files) == 0 {
-		s.Note("using the built-in sample cluster; -f reads your own, and -h says how")
-		return manifest.Read("sample", bytes.NewReader(sample), visit)
-	}
-	reader, bar := manifest.Reader{Stdin: s.stdin}, progress{w: s.stderr}
-	if isTerminal(s.stderr) {
-		reader.Progress = bar.show
-	}
-	err := reader.ReadPaths(s.Files, visit)
-	bar.clear()
-	if err == nil && len(s.cluster.Nodes()) == 0 {
-		s.Note("the input has no nodes; add them with: -f <(kubectl get nodes -o json)")
-	}
-	return err
+	return ""
 }
+
+// noteLacking names the kinds that seem to have been left out of the files.
+func (s *inquiry) noteLacking(wanted map[string]bool) {
+	var lacking []string
+	for _, k := range kinds.All {
+		if s.version == "" && wanted[k.Kind] && s.counts[k.Kind] == 0 {
+			lacking = append(lacking, k.Resource)
+		}
+	}
+	if lacking != nil {
+		s.Note("the input has no %s at all, though its objects refer to some; add them with: -f <(kubectl get %s -A -o json)",
+			strings.Join(lacking, " or "), strings.Join(lacking, ","))
+	}
+}
+
+func isConfiguration(object kinds.Object) bool { return kindOf(object) == "KubeSchedulerConfiguration" }
 
 // cause takes the object's name off an error of podfit's, as the reader adds it.
 func cause(err error) error {
@@ -68,41 +115,6 @@ func nameOf(object metav1.Object) string {
 		name = object.GetGenerateName() + "*"
 	}
 	return namespace + "/" + name
-}
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := file.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
-}
-
-// progress keeps one line up to date, once the input proves large.
-type progress struct {
-	w     io.Writer
-	shown int64
-	width int
-}
-
-func (p *progress) show(read, total int64) {
-	const megabyte, step = 1e6, 8e6
-	if read < p.shown+step {
-		return
-	}
-	line := fmt.Sprintf("read %d MB", read/megabyte)
-	if total > 0 {
-		line += fmt.Sprintf(" of %d", total/megabyte)
-	}
-	p.shown, p.width = read, len(line)
-	_, _ = fmt.Fprint(p.w, "\r", line) // progress is dispensable
-}
-
-func (p *progress) clear() {
-	if p.width > 0 {
-		_, _ = fmt.Fprintf(p.w, "\r%*s\r", p.width, "")
-	}
 }
 
 // waiting reports whether a pod is waiting for the scheduler.

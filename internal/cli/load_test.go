@@ -10,14 +10,14 @@ import (
 func TestProgressShowsOnlyForLargeInputAndIsWipedAfter(t *testing.T) {
 	var screen strings.Builder
 	bar := progress{w: &screen}
-	bar.show(1e6, 40e6)
+	bar.bytes(1e6, 40e6)
 	bar.clear()
 	require.Empty(t, screen.String())
 
-	bar.show(9e6, 40e6)
-	bar.show(10e6, 40e6)
-	bar.show(20e6, 40e6)
+	bar.bytes(9e6, 40e6)
+	bar.bytes(10e6, 40e6)
+	bar.bytes(20e6, 40e6)
 	bar.clear()
 	require.Equal(t, "\rread 9 MB of 40\rread 20 MB of 40\r                \r", screen.String())
-	require.False(t, isTerminal(&screen))
+	require.False(t, isDevice(&screen))
 }

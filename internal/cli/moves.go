@@ -29,7 +29,7 @@ func (s *inquiry) empty(kind, done string, ask func(*fit.Simulation, []*corev1.P
 	if err != nil {
 		return false, err
 	}
-	plan, err := ask(s.cluster.Simulate(), s.pods.list, nodes...)
+	plan, err := ask(s.cluster.Simulate(), nil, nodes...)
 	if err != nil {
 		return false, err
 	}

@@ -16,10 +16,14 @@ type Options struct {
 	All      bool
 	Pod      string
 	Selector string
+
+	// These are the plugin's alone.
+	Namespace     string
+	AllNamespaces bool
 }
 
 // commonFlags are those of every question.
-const commonFlags = "f o fail"
+const commonFlags = "f o fail all"
 
 // FlagSet returns the flags of some questions, bound to o.
 func (o *Options) FlagSet(questions ...Question) *flag.FlagSet {
@@ -32,7 +36,7 @@ func (o *Options) FlagSet(questions ...Question) *flag.FlagSet {
 	all.BoolVar(&o.Fail, "fail", false, "exit with 1 unless all is sure to be well")
 	all.BoolVar(&o.All, "all", false, "leave nothing out: list every node, score and pod")
 	all.StringVar(&o.Pod, "pod", "", "ask only about the pod of this `namespace/name`, running or not")
-	all.StringVar(&o.Selector, "l", "", "a label `selector` that picks the nodes, in place of their names")
+	all.StringVar(&o.Selector, "l", "", "a label `selector` that picks the pods or the nodes, in place of their names")
 
 	names := strings.Fields(commonFlags)
 	for _, q := range questions {

@@ -38,6 +38,13 @@ func (p *printer) line(format string, args ...any) {
 	_, _ = p.w.WriteString(text.Escape(fmt.Sprintf(format, args...)) + "\n")
 }
 
+// more says how many rows were left out, if any.
+func (p *printer) more(indent string, n int) {
+	if n > 0 {
+		p.line("%sand %d more, which --all lists", indent, n)
+	}
+}
+
 // table prints indented, aligned rows.
 func (p *printer) table(indent string, rows [][]string) {
 	w := tabwriter.NewWriter(p.w, 0, 0, 2, ' ', 0)

@@ -12,6 +12,7 @@ type heading struct {
 // The verdicts.
 const (
 	fits      = "fits"
+	preempts  = "preempts"  // runs once others are evicted
 	unchecked = "unchecked" // fits by the rules that were evaluated
 	pending   = "pending"
 )
@@ -33,4 +34,13 @@ func (s *inquiry) report(answer any, asText func()) error {
 	}
 	asText()
 	return nil
+}
+
+// shown returns as much of a long list as is printed without -all.
+func shown[T any](s *inquiry, list []T) []T {
+	const most = 20
+	if s.All {
+		return list
+	}
+	return list[:min(len(list), most)]
 }

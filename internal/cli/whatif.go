@@ -9,11 +9,10 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/kinds"
 )
 
 // Questions are the what-if questions. Each is an argument of the program whatif,
@@ -36,35 +35,30 @@ var tour = []string{
 // An inquiry is a cluster, and the objects that what-if needs beside it.
 type inquiry struct {
 	*Command
-	ctx     context.Context
+	ctx context.Context
+	input
+	remarks int
 	cluster *fit.Cluster
-	pods    latest[*corev1.Pod]
+	hosts   map[string]bool // the nodes that pods name, whether or not they exist
+	unbound latest[*corev1.Pod]
 	daemons latest[*appsv1.DaemonSet]
 }
 
-func (s *inquiry) keep(object runtime.Object) error {
+func (s *inquiry) keep(object kinds.Object) (store bool, err error) {
 	switch o := object.(type) {
 	case *corev1.Pod:
-		s.pods.put(slim(o))
+		if s.hosts[o.Spec.NodeName] = true; waiting(o) || s.unbound.has(o) {
+			kinds.Of(o).Trim(o)
+			s.unbound.put(o)
+		}
 	case *appsv1.DaemonSet:
 		s.daemons.put(o)
 	}
-	return nil
-}
-
-// slim drops the bulk of a pod, which placement does not read.
-func slim(pod *corev1.Pod) *corev1.Pod {
-	pod.ManagedFields, pod.Status = nil, corev1.PodStatus{Phase: pod.Status.Phase}
-	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
-	for i := range pod.Spec.Containers {
-		c := &pod.Spec.Containers[i]
-		c.Env, c.Command, c.Args, c.LivenessProbe, c.ReadinessProbe, c.StartupProbe = nil, nil, nil, nil, nil, nil
-	}
-	return pod
+	return true, nil
 }
 
 func (s *inquiry) pending() []*corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(s.pods.list), func(pod *corev1.Pod) bool { return !waiting(pod) })
+	return slices.DeleteFunc(slices.Clone(s.unbound.list), func(pod *corev1.Pod) bool { return !waiting(pod) })
 }
 
 // nodes returns the nodes that a question is about: those named, or those that -l selects.
@@ -107,22 +101,4 @@ func (s *inquiry) tour([]string) (bool, error) {
 		all = all && ok
 	}
 	return all, nil
-}
-
-// latest keeps the last version of each object, as the Cluster does.
-type latest[T metav1.Object] struct {
-	list     []T
-	position map[string]int
-}
-
-func (l *latest[T]) put(object T) {
-	name := nameOf(object)
-	if i, seen := l.position[name]; seen && object.GetName() != "" {
-		l.list[i] = object
-		return
-	}
-	if l.position == nil {
-		l.position = map[string]int{}
-	}
-	l.position[name], l.list = len(l.list), append(l.list, object)
 }

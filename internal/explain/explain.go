@@ -118,6 +118,12 @@ func (x *explainer) noteSearch() {
 }
 
 func (x *explainer) noteUnchecked() {
+	var said string
+	for r, kind := range x.Losses {
+		if x.e.Unchecked |= r.ID; kind != said {
+			x.e.notes, said = append(x.e.notes, note{r, "not every " + kind + " could be read"}), kind
+		}
+	}
 	for r := range x.Rules {
 		if r.Unchecked == nil {
 			continue

@@ -180,3 +180,13 @@ func (x *Index) internTerm(t *match.Term) int {
 	}
 	return id
 }
+
+// AnyTerm reports whether some bound pod has a term that passes a test.
+func (x *Index) AnyTerm(test func(*match.Term) bool) bool {
+	for id := range x.terms.Used().All() {
+		if test(x.terms.At(id).term) {
+			return true
+		}
+	}
+	return false
+}

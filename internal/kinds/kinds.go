@@ -17,6 +17,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/podfit/podfit/internal/admit"
 )
 
 // An Object is a pointer to an API type, such as *corev1.Pod.
@@ -94,4 +96,49 @@ func (k *Kind) New() Object { return reflect.New(k.goType).Interface().(Object) 
 func (k *Kind) APIVersion() string { return k.GroupVersion().String() }
 
 // Trim clears, in place, the fields of an object that podfit does not read.
-func (k *Kind) Trim(object runtime.Object) { k.Fields.trim(reflect.ValueOf(object)) }
+// A pod template gets a digest of all that it had, which shows whether a manifest
+// would change it.
+func (k *Kind) Trim(object runtime.Object) {
+	if t := templateOf(object); t != nil && t.Annotations[admit.DigestAnnotation] == "" {
+		metav1.SetMetaDataAnnotation(&t.ObjectMeta, admit.DigestAnnotation, admit.Digest(t))
+	}
+	k.Fields.trim(reflect.ValueOf(object))
+}
+
+// templateOf returns the template of a workload that rolls changes out, or nil.
+func templateOf(object runtime.Object) *corev1.PodTemplateSpec {
+	switch o := object.(type) {
+	case *appsv1.Deployment:
+		return &o.Spec.Template
+	case *appsv1.ReplicaSet:
+		return &o.Spec.Template
+	case *appsv1.StatefulSet:
+		return &o.Spec.Template
+	case *appsv1.DaemonSet:
+		return &o.Spec.Template
+	case *corev1.ReplicationController:
+		return o.Spec.Template
+	}
+	return nil
+}
+
+// Path returns the path of the URL that lists the kind in all namespaces.
+func (k *Kind) Path() string {
+	if k.Group == "" {
+		return "/api/" + k.Version + "/" + k.Resource
+	}
+	return "/apis/" + k.APIVersion() + "/" + k.Resource
+}
+
+// Essential reports whether no question can be answered without the kind.
+func (k *Kind) Essential() bool { return k.Kind == "Node" || k.Kind == "Pod" }
+
+// Named returns the Kind of a name such as "Pod", or nil.
+func Named(name string) *Kind {
+	for _, k := range All {
+		if k.Kind == name {
+			return k
+		}
+	}
+	return nil
+}

@@ -119,12 +119,12 @@ func TestRemarksAndOddObjects(t *testing.T) {
 	got, err := readPaths(manifest.Reader{
 		Stdin: strings.NewReader(yamlPod + "  uid: u\nspec: 1\n---\n" + yamlNode + "spec: {novel: 1}\n---\nkind: Kustomization"),
 		Note:  func(note string) { said = append(said, note) },
-		Odd:   func(err error) { said = append(said, "odd: "+err.Error()) },
+		Odd:   func(kind string, err error) { said = append(said, "odd "+kind+": "+err.Error()) },
 	}, "-")
 	require.NoError(t, err)
 	assert.Equal(t, "Node/a", got)
 	assert.Equal(t, []string{
-		`odd: standard input:1: Pod "b": spec: expected a map, found 1`,
+		`odd Pod: standard input:1: Pod "b": spec: expected a map, found 1`,
 		`standard input:8: Node "a": ignored unknown field "spec.novel"`,
 		"standard input:14: Kustomization: a kustomization is not rendered; for that, pipe in the output of kubectl kustomize",
 	}, said)

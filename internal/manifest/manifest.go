@@ -37,9 +37,9 @@ type Reader struct {
 	Progress func(read, total int64)
 	// Note gets remarks on what was passed over.
 	Note func(remark string)
-	// Odd, if set, gets the error of a stored object that cannot be decoded or
+	// Odd, if set, gets the kind and the error of a stored object that cannot be decoded or
 	// that visit refuses, and reading goes on.
-	Odd func(error)
+	Odd func(kind string, err error)
 }
 
 // Read calls visit with each object of in, in order. The object has its kind and

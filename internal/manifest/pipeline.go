@@ -61,7 +61,7 @@ func (p *pipeline) deliver(it *item) error {
 	case p.inDirectory && it.stray():
 		p.strayed = true
 	case p.Odd != nil && it.typed() && it.metadata().UID != "":
-		p.Odd(p.place(it.blame(it.err)))
+		p.Odd(it.kind, p.place(it.blame(it.err)))
 	default:
 		return it.blame(it.err)
 	}

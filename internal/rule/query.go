@@ -27,6 +27,8 @@ type Query struct {
 	trials       []RuleTrial
 	trialsSerial uint64
 	nominees     []*store.Nominee
+	// The rules that a withheld kind leaves unchecked, and those of them that are not run.
+	lossy, blind Set
 }
 
 // Reset starts a query.
@@ -35,6 +37,9 @@ func (q *Query) Reset(s *store.Store, profile *Profile, p *Pod) {
 	q.Store, q.Profile, q.Pod = s, profile, p
 	q.EmptyNamespaceLabels = profile.Gates.EmptyNamespaceLabels
 	q.Serial++
+	if q.lossy, q.blind = 0, 0; len(s.Withheld) > 0 {
+		q.weighLosses()
+	}
 }
 
 // Scratch returns a rule's own memory, which lasts from one query to the next.
@@ -55,7 +60,7 @@ func (q *Query) early(yield func(*Rule) bool) { q.applying(q.Profile.Early, yiel
 func (q *Query) applying(rules []*Rule, yield func(*Rule) bool) {
 	scheduled := q.Pod.Pinned == ""
 	for _, r := range rules {
-		if (scheduled || r.Kubelet) && !yield(r) {
+		if (scheduled || r.Kubelet) && r.ID&q.blind == 0 && !yield(r) {
 			return
 		}
 	}
@@ -175,7 +180,7 @@ func (q *Query) Unchecked() (rules Set) {
 			rules |= r.ID
 		}
 	}
-	return rules
+	return rules | q.lossy
 }
 
 // Score sets the totals of a set to the scheduler's.

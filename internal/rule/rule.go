@@ -49,6 +49,9 @@ type Rule struct {
 	// Unchecked says in words what applies to the pod and cannot be evaluated, or
 	// returns "". It must not allocate.
 	Unchecked func(q *Query) string
+	// Without says what the rule loses if a kind, such as "Namespace", is withheld.
+	// It must not allocate.
+	Without func(q *Query, kind string) Loss
 
 	// Reach says where other pods can change the verdict for this one.
 	Reach func(q *Query) Reach

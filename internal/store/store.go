@@ -15,6 +15,8 @@ type Store struct {
 	index.Index
 	Journal Journal
 	Gates   release.Gates // of the release that charges its pods
+	// Withheld names the kinds whose objects may be missing. It is replaced, never edited.
+	Withheld []string
 
 	pods     pods
 	nominees nominees
@@ -34,7 +36,7 @@ func (s *Store) Fork() Store {
 	for i, t := range s.tables {
 		tables[i] = table{t.declared, t.declared.forked(t.value)}
 	}
-	return Store{Index: s.Index.Fork(), Gates: s.Gates, pods: s.pods.fork(), nominees: s.nominees.fork(), tables: tables}
+	return Store{Index: s.Index.Fork(), Gates: s.Gates, Withheld: s.Withheld, pods: s.pods.fork(), nominees: s.nominees.fork(), tables: tables}
 }
 
 type table struct {

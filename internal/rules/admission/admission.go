@@ -38,6 +38,10 @@ var Rule = rule.Rule{
 	Kubelet: true, Final: true,
 	Reject: func(q *rule.Query) string { return Refusal(q.Pod) },
 	Filter: filter, Explain: explain, Unchecked: unchecked, Reach: rule.Reaches(rule.Nowhere),
+	// A class that is named and not found leaves the rule unchecked as it is.
+	Without: func(q *rule.Query, kind string) rule.Loss {
+		return rule.LossIf(q.Pod.Manifest && kind == "LimitRange", rule.Doubtful)
+	},
 }
 
 // A verdict is that of the cluster that compiled a manifest.

@@ -17,6 +17,7 @@ var Affinity = rule.Rule{
 	Reject:  func(q *rule.Query) string { return termsOf(q).rejection(false) },
 	Filter:  func(q *rule.Query, nodes bitset.Set) { termsOf(q).FilterAffinity(&q.Query, nodes) },
 	Explain: explainAffinity, Follow: followAffinity, Trial: newAffinityTrial,
+	Without: affinityWithout,
 }
 
 // AntiAffinity is the pod's required anti-affinity.
@@ -25,6 +26,7 @@ var AntiAffinity = rule.Rule{
 	Reject:  func(q *rule.Query) string { return termsOf(q).rejection(true) },
 	Filter:  func(q *rule.Query, nodes bitset.Set) { termsOf(q).FilterAntiAffinity(&q.Query, nodes) },
 	Explain: explainAntiAffinity, Follow: followAntiAffinity, Trial: newAntiTrial,
+	Without: antiAffinityWithout,
 }
 
 // Existing is the required anti-affinity of bound pods.
@@ -32,6 +34,7 @@ var Existing = rule.Rule{
 	Name: "ExistingAntiAffinity", Plugin: plugin, Mirrors: "interpodaffinity.satisfyExistingPodsAntiAffinity", Data: &data,
 	Filter:  func(q *rule.Query, nodes bitset.Set) { FilterExisting(&q.Query, nodes) },
 	Explain: explainExisting, Follow: followExisting, Trial: newExistingTrial,
+	Without: existingWithout,
 }
 
 // Score is the pod's preferences for bound pods, and theirs for it.

@@ -19,6 +19,7 @@ var Rule = rule.Rule{
 	Name: "Resources", Plugin: "NodeResourcesFit", Mirrors: "noderesources.Fits", Data: &data,
 	Kubelet: true, Costly: true, ReportsAll: true,
 	Filter: filter, Explain: explain, Reach: rule.Reaches(rule.SameNode), Trial: newTrial,
+	Without: func(_ *rule.Query, kind string) rule.Loss { return rule.LossIf(kind == "Pod", rule.Doubtful) },
 }
 
 // Score is both resource scores, which read the same numbers of each node.

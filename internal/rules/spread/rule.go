@@ -1,6 +1,8 @@
 package spread
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/bitset"
@@ -9,6 +11,7 @@ import (
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/rules/nodeaffinity"
 	"github.com/podfit/podfit/internal/rules/taints"
+	"github.com/podfit/podfit/internal/store"
 	"github.com/podfit/podfit/score"
 )
 
@@ -17,6 +20,7 @@ var Rule = rule.Rule{
 	Name: "Spread", Plugin: "PodTopologySpread", Mirrors: "podtopologyspread.PodTopologySpread.Filter", Data: &data, Kinds: owners.Kinds,
 	Abort:  func(q *rule.Query) error { return ownOf(q).hard.Err },
 	Filter: filter, Explain: explain, Follow: followRule, Trial: newTrial,
+	Without: without,
 }
 
 // Score is the ScheduleAnyway constraints.
@@ -101,6 +105,14 @@ func inclusion(q *rule.Query) Inclusion {
 		taints.Filter(q, in.Taints)
 	}
 	return s.included
+}
+
+func without(q *rule.Query, kind string) rule.Loss {
+	byDefault := ownOf(q).count == 0 && len(parts.Or(q.Profile.Args, &systemDefaults).Hard.List) > 0
+	if kind == "Node" || kind == "Pod" {
+		return rule.LossIf(byDefault || len(ownOf(q).hard.List) > 0, rule.Doubtful)
+	}
+	return rule.LossIf(byDefault && slices.ContainsFunc(owners.Kinds, func(k *store.Kind) bool { return k.Name() == kind }), rule.Blind)
 }
 
 func filter(q *rule.Query, nodes bitset.Set) {

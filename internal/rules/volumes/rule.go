@@ -91,6 +91,9 @@ func newRule(plugin, mirrors string, appendDemands func([]demand, *rule.Query, [
 		Reach: func(q *rule.Query) rule.Reach {
 			return rule.ReachesIf(len(volumesOf(&q.Pod.Spec).mounts) > 0, rule.Anywhere)
 		},
+		Without: func(q *rule.Query, kind string) rule.Loss {
+			return rule.LossIf(len(volumesOf(&q.Pod.Spec).mounts) > 0 && (kind == "PersistentVolumeClaim" || kind == "PersistentVolume"), rule.Blind)
+		},
 	}
 }
 
