@@ -1,14 +1,23 @@
 package whatif
 
 import (
+	"cmp"
+	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/match"
+	"github.com/podfit/podfit/internal/opaque"
 	"github.com/podfit/podfit/internal/pack"
+	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/rules/admission"
+	"github.com/podfit/podfit/internal/store"
 	"github.com/podfit/podfit/internal/trim"
 )
 
@@ -64,42 +73,44 @@ func (k *class) standIn(sim *fit.Simulation, i int) (*candidate, error) {
 
 // A classifier sorts pods into classes.
 type classifier struct {
-	sim      *fit.Simulation
-	classes  []*class
-	families []*family
+	sim     *fit.Simulation
+	store   *store.Store
+	classes []*class
 
 	byKey       map[string]*class
 	familyByKey map[string]*family
 	seen        map[string]bool
-	key         []byte
-	labels      []string
-	spec        corev1.PodSpec
+
+	// Scratch.
+	key, amounts []byte
+	texts        []string
+	spec         corev1.PodSpec
 }
 
-func classify(sim *fit.Simulation, demands []Demand) ([]*class, []*family, error) {
-	c := classifier{sim: sim, byKey: map[string]*class{}, familyByKey: map[string]*family{}, seen: make(map[string]bool, len(demands))}
+func classify(sim *fit.Simulation, demands []Demand) ([]*class, error) {
+	c := classifier{sim: sim, store: storeOf(sim), byKey: map[string]*class{}, familyByKey: map[string]*family{}, seen: make(map[string]bool, len(demands))}
 	total := 0
 	for i, d := range demands {
 		if d.Pod == nil {
-			return nil, nil, fmt.Errorf("pod %d is nil", i)
+			return nil, fmt.Errorf("pod %d is nil", i)
 		}
-		if err := checkCount(fmt.Sprint("the count of pod ", i), d.Count); err != nil {
-			return nil, nil, err
+		if err := checkCount("Count", d.Count); err != nil {
+			return nil, fmt.Errorf("pod %d: %w", i, err)
 		}
 		total += max(d.Count, 1)
 		if err := c.add(d); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
 	if err := checkCount("the number of pods", total); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for _, k := range c.classes {
 		if err := c.compile(k); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	return c.classes, c.families, nil
+	return c.classes, nil
 }
 
 func (c *classifier) add(d Demand) error {
@@ -120,8 +131,8 @@ func (c *classifier) add(d Demand) error {
 	if k == nil || d.Count > 1 {
 		f := c.familyByKey[string(familyKey)]
 		if f == nil {
-			f = &family{number: len(c.families), source: pod}
-			c.families, c.familyByKey[string(familyKey)] = append(c.families, f), f
+			f = &family{source: pod}
+			c.familyByKey[string(familyKey)] = f
 		}
 		k = &class{family: f}
 		if c.classes = append(c.classes, k); d.Count > 1 {
@@ -140,14 +151,23 @@ func (c *classifier) compile(k *class) (err error) {
 	case k.pods == nil:
 	case k.pods[0].Spec.NodeName != "":
 		k.any, err = recreated(c.sim, k.pods[0])
+	case k.count == 1:
+		k.any, err = newCandidate(c.sim, k.pods[0])
 	default:
-		// The pod itself comes first, so that an error names it.
-		if k.any, err = newCandidate(c.sim, k.pods[0]); err == nil && k.count > 1 {
-			k.any, err = newCandidate(c.sim, nameless(k.pods[0]))
+		if k.any, err = newCandidate(c.sim, nameless(k.pods[0])); err != nil {
+			_, named := newCandidate(c.sim, k.pods[0])
+			err = cmp.Or(named, err)
 		}
 	}
-	if err == nil && k.first == nil {
+	if err != nil {
+		return err
+	}
+	if admission.Refusal(opaque.Open[rule.Pod](k.any.pod)) != "" { // perhaps for its size, unlike its kin
+		k.family = &family{source: k.source}
+	}
+	if k.first == nil {
 		k.first = k.any
+		k.traits, err = traitsOf(c.sim, k.any)
 	}
 	return err
 }
@@ -165,55 +185,53 @@ func nameless(pod *corev1.Pod) *corev1.Pod {
 // encode leaves the key of a pod's class in c.key, and returns the start of it,
 // which is that of its family.
 func (c *classifier) encode(pod *corev1.Pod) (familyKey []byte, err error) {
-	var owner, name string
-	for i := range pod.OwnerReferences { // default spreading reads it
-		owner += pod.OwnerReferences[i].Name + pod.OwnerReferences[i].Kind
-	}
-	if pod.Spec.NodeName != "" || pod.Status.NominatedNodeName != "" || pod.DeletionTimestamp != nil || c.sim.Has(pod) ||
-		len(pod.Spec.ResourceClaims) > 0 || slices.ContainsFunc(pod.Spec.Volumes, isEphemeral) {
-		name = fmt.Sprint(len(c.classes)) // something is its alone
-	}
-	c.labels = c.labels[:0]
+	c.texts = c.texts[:0]
 	for key := range pod.Labels {
-		c.labels = append(c.labels, key)
+		c.texts = append(c.texts, key)
 	}
-	slices.Sort(c.labels)
-	for _, key := range c.labels {
-		c.labels = append(c.labels, pod.Labels[key])
+	slices.Sort(c.texts)
+	for _, key := range c.texts {
+		c.texts = append(c.texts, pod.Labels[key])
 	}
-	stored := pod.UID[:min(len(pod.UID), 1)] != ""
-	c.key = match.AppendStrings(c.key[:0], pod.Namespace, owner, name, map[bool]string{true: "stored"}[stored])
-	c.key = match.AppendStrings(c.key, c.labels...)
+	c.key = match.AppendStrings(match.AppendStrings(c.key[:0], c.texts...), pod.Namespace)
+	c.key = strconv.AppendBool(c.key, pod.UID == "")
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil { // default spreading reads it
+		c.key = match.AppendStrings(c.key, owner.APIVersion, owner.Kind, owner.Name)
+	}
+	if pod.Spec.NodeName != "" || pod.Status.NominatedNodeName != "" || pod.DeletionTimestamp != nil ||
+		len(pod.Spec.ResourceClaims) > 0 || slices.ContainsFunc(pod.Spec.Volumes, isEphemeral) ||
+		c.store.FindPod(namespaceOf(pod), pod.Name) >= 0 {
+		c.key = match.AppendStrings(c.key, strconv.Itoa(len(c.classes))) // something is its alone
+	}
 
 	trim.Spec(&c.spec, &pod.Spec)
-	c.labels = c.labels[:0]
+	c.amounts = c.amounts[:0]
 	for i := range c.spec.Containers {
 		r := &c.spec.Containers[i].Resources
-		c.labels, r.Requests = takeAmounts(c.labels, r.Requests)
-		c.labels, r.Limits = takeAmounts(c.labels, r.Limits)
+		r.Requests, r.Limits = c.takeAmounts(r.Requests), c.takeAmounts(r.Limits)
 	}
 	start, end := len(c.key), len(c.key)+c.spec.Size()
 	c.key = slices.Grow(c.key, end-start)[:end]
 	_, err = c.spec.MarshalToSizedBuffer(c.key[start:])
-	c.key = match.AppendStrings(c.key, c.labels...)
+	c.key = append(c.key, c.amounts...)
 	return c.key[:end], err
 }
 
-// takeAmounts appends the cpu and memory of a list, and returns the list only if
-// it has more than those.
-func takeAmounts(amounts []string, list corev1.ResourceList) ([]string, corev1.ResourceList) {
+// takeAmounts notes the cpu and memory of a list, and returns the list only if it
+// has more than those.
+func (c *classifier) takeAmounts(list corev1.ResourceList) corev1.ResourceList {
 	rest := len(list)
 	for _, name := range [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-		var text string
+		value := math.NaN()
 		if amount, ok := list[name]; ok {
-			text, rest = amount.String(), rest-1
+			value, rest = amount.AsApproximateFloat64(), rest-1
 		}
-		amounts = append(amounts, text)
+		c.amounts = binary.LittleEndian.AppendUint64(c.amounts, math.Float64bits(value))
 	}
 	if rest == 0 {
-		return amounts, nil
+		return nil
 	}
-	return amounts, list
+	return list
 }
 
 func isEphemeral(v corev1.Volume) bool { return v.Ephemeral != nil }

@@ -26,7 +26,6 @@ func (g *grower) describe() error {
 			return err
 		}
 	}
-	g.families = g.families[:0]
 	for _, k := range g.classes {
 		if k.verdicts == nil {
 			k.verdicts, k.number = make([]*fit.Verdict, len(g.groups)), len(g.families)
@@ -170,17 +169,18 @@ func (g *grower) limit() {
 
 // loosen marks the spreads by hostname under which a node might take more than
 // maxSkew pods. It cannot while a present node that counts is left without.
-func (g *grower) loosen() (err error) {
+func (g *grower) loosen() (loose bool, err error) {
 	for _, f := range g.families {
 		for i, s := range f.spreads {
 			if s.TopologyKey == corev1.LabelHostname && f.limits[s.limit].Counted {
 				err = cmp.Or(err, ask(g.best.sim, f.first, func(q *rule.Query) {
 					f.limits[s.limit].Loose = !spread.Vacant(q, i).Intersects(storeOf(g.sim).Nodes())
 				}))
+				loose = loose || f.limits[s.limit].Loose
 			}
 		}
 	}
-	return err
+	return loose, err
 }
 
 // sites numbers the groups so that two have the same number if they lie in the

@@ -46,13 +46,8 @@ func (p Planner) grow(ctx context.Context, sim *fit.Simulation, groups []NodeGro
 	if g.groups, err = readGroups(g.sim, groups); err != nil {
 		return nil, err
 	}
-	if g.classes, g.families, err = classify(g.sim, demands); err != nil {
+	if g.classes, err = classify(g.sim, demands); err != nil {
 		return nil, err
-	}
-	for _, f := range g.families {
-		if f.traits, err = traitsOf(g.sim, f.first); err != nil {
-			return nil, err
-		}
 	}
 	for _, step := range []func() error{g.setAside, g.usePresentNodes, g.describe, g.search} {
 		if err := cmp.Or(step(), g.err, ctx.Err()); err != nil {
@@ -122,18 +117,22 @@ func (g *grower) search() (err error) {
 			return err
 		}
 	}
-	if err := g.loosen(); err != nil {
-		return err
+	strict := g.problem.Bound(g.best.packed(false))
+	loose, err := g.loosen()
+	if g.bound = strict; loose {
+		g.bound = g.problem.Bound(g.best.packed(false))
 	}
-	for _, improve := range []func() error{g.repack, g.stack, nil} {
-		if g.bound = g.problem.Bound(g.best.packed(false)); improve == nil || !pack.Cheaper(g.bound, g.best.layout.Cost()) {
-			break
-		}
-		if err := improve(); err != nil {
-			return err
-		}
+	first, binds := g.best, pack.Cheaper(g.bound, strict)
+	if err == nil && pack.Cheaper(strict, first.layout.Cost()) {
+		err = g.repack(strict)
 	}
-	return nil
+	if err == nil && binds {
+		err = g.stack()
+	}
+	if !slices.Equal(g.best.left, first.left) || g.best.onPresentNodes()+first.onPresentNodes() > 0 {
+		g.bound = g.problem.Bound(g.best.packed(false)) // as other pods are on the new nodes
+	}
+	return err
 }
 
 // order returns the lots with the hardest first, or the most urgent.
@@ -173,9 +172,9 @@ func (g *grower) consider(t *trial) bool {
 
 // repack tries the cheapest layout that arithmetic finds for the same pods, and
 // the first layout on cheaper nodes.
-func (g *grower) repack() error {
+func (g *grower) repack(enough float64) error {
 	first, layouts := g.best, []*pack.Layout{g.best.layout.Shrunk()}
-	if found := g.problem.Search(g.ctx, first.packed(true), g.bound); found != nil && pack.Cheaper(found.Cost(), layouts[0].Cost()) {
+	if found := g.problem.Search(g.ctx, first.packed(true), enough); found != nil && pack.Cheaper(found.Cost(), layouts[0].Cost()) {
 		layouts = []*pack.Layout{found, layouts[0]}
 	}
 	for _, layout := range layouts {
@@ -193,15 +192,11 @@ func (g *grower) repack() error {
 // stack tries fewer nodes than a spread by hostname would need if some node always
 // had none of its pods. Here none need be without, so the pods can pile up evenly.
 func (g *grower) stack() error {
-	relaxed, loose := g.problem, false
+	relaxed := g.problem
 	relaxed.Items = slices.Clone(relaxed.Items)
 	for i := range relaxed.Items {
 		item := &relaxed.Items[i]
 		item.Rules = slices.DeleteFunc(slices.Clone(item.Rules), func(r pack.Rule) bool { return r.Loose })
-		loose = loose || len(item.Rules) < len(g.problem.Items[i].Rules)
-	}
-	if !loose {
-		return nil
 	}
 	layout := relaxed.Search(g.ctx, g.best.packed(true), g.bound)
 	if layout == nil {

@@ -279,6 +279,16 @@ func (t *trial) limited() bool {
 	return false
 }
 
+// onPresentNodes returns how many tied pods came to fit a node that was there.
+func (t *trial) onPresentNodes() (n int) {
+	for _, s := range t.steps {
+		if s.bin < 0 {
+			n++
+		}
+	}
+	return n
+}
+
 // packed returns the pods that are on new nodes. If sited, tied ones keep their site.
 func (t *trial) packed(sited bool) (lots []pack.Lot) {
 	byItem := make([][]int, len(t.g.classes)) // positions in lots

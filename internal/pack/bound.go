@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 )
@@ -16,13 +17,24 @@ func (p *Problem) Bound(lots []Lot) (bound float64) {
 		return 0
 	}
 	order, dimensions := p.cheapestFirst(), len(p.Items[0].Size)
-	sums, least := make([]float64, dimensions*roundings), make([]float64, dimensions*roundings)
-	byRule := map[[2]int]float64{}
+	sums, byRule, bySize := make([]float64, dimensions*roundings), map[[2]int]float64{}, map[string]*shares{}
+	var key []byte
 	for _, lot := range lots {
-		it, cheapest := &p.Items[lot.Item], p.leastShares(least, lot.Item, order)
-		for i, cost := range least {
+		it := &p.Items[lot.Item]
+		key, _ = binary.Append(key[:0], binary.LittleEndian, it.Size) // a slice of integers always encodes
+		admits := func(shape int) bool { return p.Admits(it.Family, shape) }
+		least := bySize[string(key)]
+		if least == nil {
+			least = p.leastShares(it.Size, order, func(int) bool { return true })
+			bySize[string(key)] = least
+		}
+		if slices.ContainsFunc(least.shapes, func(shape int) bool { return !admits(shape) }) {
+			least = p.leastShares(it.Size, order, admits)
+		}
+		for i, cost := range least.costs {
 			sums[i] += cost * float64(lot.Count)
 		}
+		cheapest := least.whole
 		bound = max(bound, cheapest)
 		for _, r := range it.Rules {
 			if r.Counted && r.Limit < NoLimit && !r.Loose {
@@ -42,33 +54,32 @@ func (p *Problem) Bound(lots []Lot) (bound float64) {
 // roundings is how many shares are tried for each dimension.
 const roundings = 5
 
-// leastShares sets the least cost of each kind of share of an item, and returns
-// that of the cheapest shape for it.
-func (p *Problem) leastShares(least []float64, item int, cheapestFirst []int) (cheapest float64) {
-	for i := range least {
-		least[i] = math.Inf(1)
-	}
-	it := &p.Items[item]
+// Shares are the least that an item can cost.
+type shares struct {
+	whole  float64   // of a bin that holds it
+	costs  []float64 // of each kind of share
+	shapes []int     // where these are found
+}
+
+func (p *Problem) leastShares(size []int64, cheapestFirst []int, admits func(shape int) bool) *shares {
+	least := &shares{costs: slices.Repeat([]float64{math.Inf(1)}, len(size)*roundings), shapes: make([]int, len(size)*roundings+1)}
 	var last []int64
 	for _, s := range cheapestFirst {
 		shape := &p.Shapes[s]
-		if shape.Max == 0 || !fits(it.Size, shape.Room) || slices.Equal(shape.Room, last) || !p.Admits(it.Family, s) {
+		if shape.Max == 0 || !fits(size, shape.Room) || slices.Equal(shape.Room, last) || !admits(s) {
 			continue
 		}
 		if last == nil {
-			cheapest = shape.Cost
+			least.whole, least.shapes[len(least.costs)] = shape.Cost, s
 		}
 		last = shape.Room // the same room in another site costs no less
-		for d, size := range it.Size {
-			for k := range roundings {
-				i := d*roundings + k
-				if cost := shape.Cost * share(size, shape.Room[d], k); cost < least[i] {
-					least[i] = cost
-				}
+		for i := range least.costs {
+			if cost := shape.Cost * share(size[i/roundings], shape.Room[i/roundings], i%roundings); cost < least.costs[i] {
+				least.costs[i], least.shapes[i] = cost, s
 			}
 		}
 	}
-	return cheapest
+	return least
 }
 
 // share is the part of a room that a size takes. For k above 0 it is rounded to

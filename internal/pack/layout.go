@@ -12,6 +12,7 @@ type Layout struct {
 	*Problem
 	Bins []Bin
 
+	order  []int // of the shapes, the cheapest first
 	sizing Sizing
 	left   []int     // by item, the copies yet to be packed
 	demand []float64 // their sum
@@ -47,7 +48,7 @@ func (p *Problem) NewLayout(lots []Lot, sizing Sizing) *Layout {
 		sites = max(sites, p.Shapes[i].Site+1)
 	}
 	l := &Layout{
-		Problem: p, sizing: sizing, left: make([]int, len(p.Items)), itemFrom: make([]int, len(p.Items)),
+		Problem: p, order: p.cheapestFirst(), sizing: sizing, left: make([]int, len(p.Items)), itemFrom: make([]int, len(p.Items)),
 		kin: make([]int, families), familyFrom: make([]int, families),
 		opened: make([]int, len(p.Shapes)), crowds: make([]int, sites),
 	}
@@ -131,8 +132,12 @@ func (l *Layout) First(item int, accept func(bin int) bool) int {
 // sites that accept accepts, or -1.
 func (l *Layout) Choose(item int, accept func(site int) bool) int {
 	best, lowest := -1, 0.0
-	for i := range l.Shapes {
+	fewest := math.Ceil(max(1, float64(l.kin[l.Items[item].Family])/float64(l.Items[item].most())))
+	for _, i := range l.order {
 		shape := &l.Shapes[i]
+		if best >= 0 && Cheaper(lowest, shape.Cost*fewest) {
+			break
+		}
 		if l.Full(i) || !accept(shape.Site) || !fits(l.Items[item].Size, shape.Room) {
 			continue
 		}
@@ -197,7 +202,7 @@ func (l *Layout) top(bin int, lot Lot) int {
 // Shrunk returns a copy in which each bin has the cheapest shape of its site
 // that holds its loads. Empty bins are left out.
 func (l *Layout) Shrunk() *Layout {
-	shrunk, order, opened := l.NewLayout(nil, l.sizing), l.cheapestFirst(), slices.Clone(l.opened)
+	shrunk, opened := l.NewLayout(nil, l.sizing), slices.Clone(l.opened)
 	var used []int64
 	for i := range l.Bins {
 		b := &l.Bins[i]
@@ -209,7 +214,7 @@ func (l *Layout) Shrunk() *Layout {
 		for d := range used {
 			used[d] -= b.free[d]
 		}
-		for _, s := range order {
+		for _, s := range l.order {
 			other := &l.Shapes[s]
 			if other.Cost > l.Shapes[shape].Cost {
 				break
