@@ -107,6 +107,9 @@ func seriesEqualsRank(t *rapid.T) (followed bool) {
 	}
 	cluster, err := answer.Load(gen.Profiles().Draw(t, "profile"), objects)
 	require.NoError(t, err)
+	if rapid.IntRange(0, 3).Draw(t, "configured") == 3 {
+		_ = cluster.Configure(fit.WithConfig([]byte(gen.Config().Draw(t, "config")))) // one that is refused changes nothing
+	}
 	barred := gen.NodeName().Draw(t, "barred")
 	return asSeries(t, cluster, subject, 60, func(node string) bool { return node != barred })
 }

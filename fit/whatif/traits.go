@@ -43,15 +43,17 @@ func traitsOf(sim *fit.Simulation, c *candidate) (t traits, err error) {
 			t.namespaceLabels = *known
 		}
 		for r := range q.Rules {
-			switch fit.Rules(r.ID) {
-			case fit.Resources:
-			case fit.HostPorts:
+			switch id := fit.Rules(r.ID); {
+			case r.Filter == nil || id == fit.Resources:
+			case id == fit.HostPorts:
 				t.ports = ports.Names(q)
-			case fit.PodAffinity:
+			case r.Follow == nil:
+				t.reach = max(t.reach, r.ReachOf(q))
+			case id == fit.PodAffinity:
 				t.attracts, _ = interpod.Required(q)
-			case fit.PodAntiAffinity, fit.ExistingAntiAffinity:
+			case id == fit.PodAntiAffinity || id == fit.ExistingAntiAffinity:
 				_, t.repels = interpod.Required(q)
-			case fit.Spread:
+			case id == fit.Spread:
 				for _, c := range spread.Hard(q) {
 					peers := match.Term{Selector: match.All(slices.Clone(c.Selector.Requirements())), Namespaces: []string{t.namespace}, TopologyKey: c.Key}
 					if len(c.Selector.Requirements()) == 0 { // the scheduler counts no pod for an empty selector
@@ -60,7 +62,7 @@ func traitsOf(sim *fit.Simulation, c *candidate) (t traits, err error) {
 					t.spreads = append(t.spreads, spreadTerm{Term: peers, maxSkew: int(c.MaxSkew), minDomains: int(c.MinDomains)})
 				}
 			default:
-				t.reach = max(t.reach, r.ReachOf(q))
+				t.reach = rule.Anywhere
 			}
 		}
 	})
@@ -84,7 +86,7 @@ func (t *traits) huddles() bool {
 // needsOf returns what a node must have free for a pod.
 func needsOf(sim *fit.Simulation, c *candidate) (needs []resources.Amount, err error) {
 	err = ask(sim, c, func(q *rule.Query) {
-		if slices.Contains(q.Profile.Rules, &resources.Rule) {
+		if slices.ContainsFunc(q.Profile.Rules, func(r *rule.Rule) bool { return r.ID == resources.Rule.ID && r.Filter != nil }) {
 			needs = resources.Needs(q)
 		}
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/podfit/podfit/internal/cow"
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/match"
+	"github.com/podfit/podfit/internal/store"
 	"github.com/podfit/podfit/score"
 )
 
@@ -152,7 +153,7 @@ func SeesNode(selector match.Selector) bool {
 // placed, among the nodes that keep accepts; nil accepts all. It returns nil if
 // some rule cannot follow the replicas, or if Rank would be as quick.
 func (q *Query) Series(keep func(node string) bool) *Series {
-	if q.Pod.Name != "" || q.Pod.Pinned != "" || q.Pod.Terminating {
+	if q.Pod.Name != "" || q.Pod.Pinned != "" || q.Pod.Terminating || q.Pod.Nominated != "" {
 		return nil
 	}
 	s := &Series{byKey: map[string]*Cohort{}, fixed: make([]int64, q.Words()*cow.PageSize)}
@@ -187,7 +188,17 @@ func (s *Series) followRules(q *Query, nodes bitset.Set) bool {
 			}
 		}
 	}
-	return true
+	// Nominated pods can be reckoned with node by node, unless a Counter would count them.
+	ok := true
+	q.Contested(nodes, func(slot int, nominees []*store.Nominee) {
+		for _, t := range q.Trials() {
+			ok = ok && (t.Rule.Follow == nil || !slices.ContainsFunc(nominees, t.Heeds))
+		}
+		if q.Displaced(slot, nominees) != 0 {
+			nodes.Remove(slot)
+		}
+	})
+	return ok
 }
 
 func (s *Series) followScores(q *Query, nodes bitset.Set) bool {
@@ -341,6 +352,6 @@ func (s *Series) Placed(q *Query) bool {
 	for _, r := range s.local {
 		r.Filter(q, node)
 	}
-	s.steady = node.Has(slot)
+	s.steady = node.Has(slot) && q.Displaced(slot, q.NomineesOn(slot)) == 0
 	return !s.steady || s.enter(q, node)
 }
