@@ -16,7 +16,7 @@ import (
 	"github.com/podfit/podfit/taint"
 )
 
-// requireQueriesAgree holds Filter, Score, Rank, Check and Explain to each other.
+// requireQueriesAgree holds Filter, Score, Rank, Check, Explain and ExplainNode to each other.
 func requireQueriesAgree(t require.TestingT, v view, p *fit.Pod, r *fit.Result) {
 	filterErr := v.Filter(p, r)
 	fits, unchecked := totals(r), r.Unchecked()
@@ -42,6 +42,7 @@ func requireQueriesAgree(t require.TestingT, v view, p *fit.Pod, r *fit.Result) 
 	require.Equal(t, slices.Sorted(maps.Keys(fits)), names(r))
 	require.Equal(t, r.Len() > 0, e.Message() == "")
 	require.Equal(t, unchecked, e.Unchecked())
+	require.Equal(t, r.Len() > 0 && unchecked == 0, e.Fits())
 
 	var listed []string
 	for i, report := range e.Feasible() {
@@ -63,6 +64,11 @@ func requireQueriesAgree(t require.TestingT, v view, p *fit.Pod, r *fit.Result) 
 		require.True(t, ok)
 		require.Equal(t, verdict.Failed, report.Failed, name)
 		require.Equal(t, scored[name], report.Total, name)
+
+		alone, err := v.ExplainNode(p, name)
+		require.NoError(t, err)
+		report.Total, report.Scores = 0, nil
+		require.Equal(t, report, alone)
 	}
 }
 

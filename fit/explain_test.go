@@ -294,3 +294,10 @@ func TestReportsDecodeFromTheirJSON(t *testing.T) {
 	require.ErrorContains(t, json.Unmarshal([]byte(`{"failed": "Taints, Luck"}`), &report), `unknown rule "Luck"`)
 	require.ErrorContains(t, json.Unmarshal([]byte(`{"scores": [{"plugin": "Luck"}]}`), &report), `unknown score plugin "Luck"`)
 }
+
+func TestAnExplanationRefusesToBeDecoded(t *testing.T) {
+	var holder struct{ Why *fit.Explanation }
+	holder.Why = explain(t, load(t, node("a")), pod("p", selectsNode("a", "b")))
+	require.ErrorContains(t, json.Unmarshal([]byte(encode(t, holder)), &holder), "a fit.Explanation cannot be decoded")
+	require.NoError(t, json.Unmarshal([]byte(`{"Why": null}`), &holder))
+}

@@ -39,6 +39,7 @@ type view interface {
 	Nodes() []string
 	Node(string) (*corev1.Node, error)
 	Pods(string) []types.NamespacedName
+	ExplainNode(*fit.Pod, string) (fit.NodeReport, error)
 	Leftovers() []string
 }
 

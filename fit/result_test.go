@@ -1,6 +1,7 @@
 package fit_test
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"testing"
@@ -148,4 +149,22 @@ func TestAllStopsWhenAsked(t *testing.T) {
 		return false
 	})
 	require.Equal(t, 1, calls)
+}
+
+func TestALoopOverAResultMayRefillIt(t *testing.T) {
+	large, small := load(t), load(t, node("only"))
+	for i := range 200 {
+		set(t, large, node(fmt.Sprint("n", i)))
+	}
+	p := compile(t, pod("p", requests("cpu", "1")))
+	var r fit.Result
+	require.NoError(t, large.Rank(p, &r))
+	want, got := totals(&r), map[string]int64{}
+	for name, total := range r.All() {
+		got[name] = total
+		require.Len(t, totals(&r), r.Len()) // a loop inside the loop
+		require.NoError(t, small.Rank(p, &r))
+	}
+	require.Equal(t, want, got)
+	require.Equal(t, []string{"only"}, names(&r))
 }

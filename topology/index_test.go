@@ -172,3 +172,36 @@ func TestZeroRulesChangeNothing(t *testing.T) {
 	new(affinity.InterPod).Score(x, &nodes, 1, 1)
 	require.Equal(t, map[string]int64{"a1": 0, "b1": 0}, maps.Collect(nodes.All()))
 }
+
+func TestNilArgumentsAreEmpty(t *testing.T) {
+	var x topology.Index
+	require.NoError(t, x.SetNode(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}))
+	var noSpread *topology.Spread
+	var noPod *affinity.InterPod
+	for name, apply := range map[string]func(*topology.Index, *topology.NodeSet){
+		"All":      (*topology.Index).All,
+		"labels":   func(x *topology.Index, nodes *topology.NodeSet) { x.FilterLabels(nodes, selector.FromMap(nil)) },
+		"taints":   func(x *topology.Index, nodes *topology.NodeSet) { x.FilterTaints(nodes, taint.Tolerations{}) },
+		"required": affinity.Required{}.Filter,
+		"preferred": func(x *topology.Index, nodes *topology.NodeSet) {
+			require.NoError(t, affinity.Preferred{}.Score(x, nodes, 1))
+		},
+		"inter-pod": func(x *topology.Index, nodes *topology.NodeSet) {
+			noPod.Filter(x, nodes)
+			noPod.Score(x, nodes, 1, 1)
+		},
+		"spread": func(x *topology.Index, nodes *topology.NodeSet) {
+			noSpread.Filter(x, nodes, topology.Inclusion{})
+			require.NoError(t, noSpread.Score(x, nodes, topology.Inclusion{}, 1))
+			new(topology.Spread).Filter(x, nodes, topology.Inclusion{})
+		},
+	} {
+		var nodes topology.NodeSet
+		x.All(&nodes)
+		apply(&x, nil)
+		apply(&x, &nodes)
+		require.Equal(t, 1, nodes.Len(), name)
+		apply(nil, &nodes)
+		require.Zero(t, nodes.Len(), name)
+	}
+}

@@ -21,7 +21,7 @@ type Rule struct {
 	ID      Set    // given by the table
 	Name    string // of its fit.Rules constant
 	Plugin  string // the scheduler's plugin that has it
-	Mirrors string // the upstream function that it gives the same answers as
+	Mirrors string // the upstream functions that it gives the same answers as, separated by spaces
 	Data    *Data
 	Kinds   []*store.Kind // those that it reads, besides nodes and pods
 

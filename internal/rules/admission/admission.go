@@ -33,7 +33,7 @@ func nameOf(object metav1.Object) metav1.ObjectMeta { return metav1.ObjectMeta{N
 
 // Rule fails every node for a pod that is never created.
 var Rule = rule.Rule{
-	Name: "Admission", Mirrors: "the LimitRanger, Priority and RuntimeClass admission plugins", Data: &data,
+	Name: "Admission", Mirrors: "limitranger.LimitRanger.Admit priority.Plugin.Admit runtimeclass.RuntimeClass.Admit", Data: &data,
 	Kinds:   []*store.Kind{&LimitRanges.Kind, &PriorityClasses.Kind, &RuntimeClasses.Kind},
 	Kubelet: true, Final: true,
 	Reject: func(q *rule.Query) string { return Refusal(q.Pod) },

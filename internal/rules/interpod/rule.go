@@ -13,7 +13,7 @@ const plugin = "InterPodAffinity"
 
 // Affinity is the pod's required affinity.
 var Affinity = rule.Rule{
-	Name: "PodAffinity", Plugin: plugin, Mirrors: "interpodaffinity.satisfyPodAffinity", Data: &data,
+	Name: "PodAffinity", Plugin: plugin, Mirrors: "interpodaffinity.nodePodsSatisfyAffinity", Data: &data,
 	Reject:  func(q *rule.Query) string { return termsOf(q).rejection(false) },
 	Filter:  func(q *rule.Query, nodes bitset.Set) { termsOf(q).FilterAffinity(&q.Query, nodes) },
 	Explain: explainAffinity, Follow: followAffinity, Trial: newAffinityTrial,

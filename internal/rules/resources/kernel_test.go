@@ -39,6 +39,9 @@ func near(random *rand.Rand, bits uint8) int64 {
 	return max(0, []int64{0, top, top, random.Int64N(top), top / 100 * random.Int64N(101), top / 100 * 100}[random.IntN(6)]+random.Int64N(5)-3)
 }
 
+// vectorKernel is nil where the processor or the build has none.
+var vectorKernel func(*[64]int64, *scorePage, *scoreInput)
+
 func FuzzScore(f *testing.F) {
 	for _, bits := range []uint8{2, 7, 12, 34, 44, 45, 46, 47, 53} {
 		for seed := range uint64(20) {
@@ -89,9 +92,16 @@ func FuzzScore(f *testing.F) {
 		}
 
 		a := inputOf(&s)
-		scoreNodes(&got, &table.pages[1], &a, math.MaxUint64)
 		scoreNodesGo(&plain, &table.pages[1], &a, math.MaxUint64)
-		require.Equal(t, plain, got)
+		if bits < 45 { // then floats are exact, whichever kernel scored above
+			for i := range (bitset.Set{table.pages[1].exact &^ (1 << (own.Slot & 63))}).All() {
+				require.Equal(t, want[i], plain[i], "slot %d", i)
+			}
+		}
+		if vectorKernel != nil {
+			vectorKernel(&got, &table.pages[1], &a)
+			require.Equal(t, plain, got)
+		}
 	})
 }
 
