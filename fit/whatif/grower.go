@@ -225,6 +225,9 @@ func (g *grower) growth() Growth {
 	for _, n := range g.best.nodes() {
 		growth.Nodes, growth.Groups[n.group] = append(growth.Nodes, n.name), append(growth.Groups[n.group], n.name)
 	}
+	if len(growth.Nodes) > 0 && slices.Contains(g.sim.Withheld(), daemonSetKind) {
+		growth.Uncertain = "the DaemonSets were withheld, and their pods would take room on the new nodes"
+	}
 	stretches, total := g.stretches(), 0
 	for _, s := range stretches {
 		total += s.count

@@ -63,7 +63,7 @@ func (c *Command) Ask(ctx context.Context, q Question, args []string) (ok bool, 
 	if err := c.check(); err != nil {
 		return false, err
 	}
-	s := &inquiry{Command: c, ctx: ctx, hosts: map[string]bool{}}
+	s := &inquiry{Command: c, ctx: ctx, args: args, hosts: map[string]bool{}}
 	if q.Name != Explain.Name && q.Name != Dump.Name { // which pick their own objects out of the input
 		if err := s.load(s.keep); err != nil {
 			return false, err

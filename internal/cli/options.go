@@ -16,6 +16,9 @@ type Options struct {
 	All      bool
 	Pod      string
 	Selector string
+	By       string
+	Prices   map[string]float64
+	Limit    int
 
 	// These are the plugin's alone.
 	Namespace     string
@@ -37,6 +40,9 @@ func (o *Options) FlagSet(questions ...Question) *flag.FlagSet {
 	all.BoolVar(&o.All, "all", false, "leave nothing out: list every node, score and pod")
 	all.StringVar(&o.Pod, "pod", "", "ask only about the pod of this `namespace/name`, running or not")
 	all.StringVar(&o.Selector, "l", "", "a label `selector` that picks the pods or the nodes, in place of their names")
+	all.StringVar(&o.By, "by", groupKeys, "the label `keys` that tell node groups apart, separated by commas")
+	all.Func("price", "the `name=price` of a node or an instance type, in place of its cores; may be repeated", o.addPrice)
+	all.IntVar(&o.Limit, "limit", 0, "the most `nodes` that a group may have in all; 0 is no limit")
 
 	names := strings.Fields(commonFlags)
 	for _, q := range questions {

@@ -21,7 +21,8 @@ var Questions = []Question{
 	{"audit", "", "which running pods break a rule?", "", 0, 0, (*inquiry).audit},
 	{"drain", "NODE...", "can their pods go elsewhere, with the nodes cordoned?", "l", 0, -1, (*inquiry).drain},
 	{"remove", "NODE...", "can their pods go elsewhere, with the nodes deleted?", "l", 0, -1, (*inquiry).remove},
-	{"scale-up", "NODE", "how many more nodes like it do the pending pods need?", "", 1, 1, (*inquiry).scaleUp},
+	{"scale-up", "NODE...", "how many more nodes like these do the pending pods need?", "l by price limit", 0, -1, (*inquiry).scaleUp},
+	{"room", "NAMESPACE/NAME", "how many more replicas of a pod or workload fit?", "l", 1, 1, (*inquiry).room},
 	{"label", "NODE KEY=VALUE|KEY-...", "what would kubectl label change?", "", 2, -1, (*inquiry).label},
 	{"taint", "NODE KEY[=VALUE]:EFFECT[-]|KEY-...", "what would kubectl taint change?", "", 2, -1, (*inquiry).taint},
 	{"cordon", "NODE", "what would kubectl cordon change?", "", 1, 1, (*inquiry).cordon},
@@ -42,9 +43,12 @@ type inquiry struct {
 	hosts   map[string]bool // the nodes that pods name, whether or not they exist
 	unbound latest[*corev1.Pod]
 	daemons latest[*appsv1.DaemonSet]
+	args    []string
+	subject kinds.Object // what the first of args names, if anything
 }
 
 func (s *inquiry) keep(object kinds.Object) (store bool, err error) {
+	s.noteSubject(object)
 	switch o := object.(type) {
 	case *corev1.Pod:
 		if s.hosts[o.Spec.NodeName] = true; waiting(o) || s.unbound.has(o) {
