@@ -298,7 +298,6 @@ func TestUncheckedRules(t *testing.T) {
 		node("a"), waiting, claim("bound"), volume("bound"),
 		&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "sketch"}},
 	}
-	restartsAll := []corev1.ContainerRestartRule{{Action: corev1.ContainerRestartRuleActionRestartAllContainers}}
 	for name, c := range map[string]struct {
 		pod  *corev1.Pod
 		want fit.Rules
@@ -311,17 +310,14 @@ func TestUncheckedRules(t *testing.T) {
 		"a claim with a class":   {pod("p", claims("waiting")), fit.VolumeBinding},
 		"a claim's manifest":     {pod("p", claims("sketch")), fit.VolumeBinding},
 		"a claim yet to come":    {pod("p", unstored, mounts(corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{}})), fit.VolumeBinding},
-		"a GCE disk":             {pod("p", mounts(corev1.VolumeSource{GCEPersistentDisk: &corev1.GCEPersistentDiskVolumeSource{}})), fit.VolumeRestrictions},
-		"an EBS disk":            {pod("p", mounts(corev1.VolumeSource{AWSElasticBlockStore: &corev1.AWSElasticBlockStoreVolumeSource{}})), fit.VolumeRestrictions},
-		"an RBD disk":            {pod("p", mounts(corev1.VolumeSource{RBD: &corev1.RBDVolumeSource{}})), fit.VolumeRestrictions},
-		"an iSCSI disk":          {pod("p", mounts(corev1.VolumeSource{ISCSI: &corev1.ISCSIVolumeSource{}})), fit.VolumeRestrictions},
+		"a GCE disk":             {pod("p", mounts(corev1.VolumeSource{GCEPersistentDisk: &corev1.GCEPersistentDiskVolumeSource{PDName: "d"}})), fit.VolumeLimits},
+		"an EBS disk":            {pod("p", mounts(corev1.VolumeSource{AWSElasticBlockStore: &corev1.AWSElasticBlockStoreVolumeSource{VolumeID: "vol-1"}})), fit.VolumeLimits},
+		"an RBD disk":            {pod("p", mounts(corev1.VolumeSource{RBD: &corev1.RBDVolumeSource{}})), 0},
+		"an iSCSI disk":          {pod("p", mounts(corev1.VolumeSource{ISCSI: &corev1.ISCSIVolumeSource{}})), 0},
 		"a resource claim":       {pod("p", func(p *corev1.Pod) { p.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpu"}} }), fit.ResourceClaims},
 		"a scheduling gate":      {pod("p", func(p *corev1.Pod) { p.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "quota"}} }), fit.SchedulingGates},
 		"another scheduler":      {pod("p", func(p *corev1.Pod) { p.Spec.SchedulerName = "batch" }), fit.SchedulerName},
 		"no scheduler at all":    {pod("p", unstored, on("a"), func(p *corev1.Pod) { p.Spec.SchedulerName = "batch" }), 0},
-		"restarting all":         {pod("p", func(p *corev1.Pod) { p.Spec.Containers[0].RestartPolicyRules = restartsAll }), fit.NodeFeatures},
-		"restarting from init":   {pod("p", func(p *corev1.Pod) { p.Spec.InitContainers = []corev1.Container{{RestartPolicyRules: restartsAll}} }), fit.NodeFeatures},
-		"users on host network":  {pod("p", func(p *corev1.Pod) { p.Spec.HostNetwork, p.Spec.HostUsers = true, ptr.To(false) }), fit.NodeFeatures},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cluster := load(t, objects...)

@@ -34,6 +34,7 @@ func failure(f explain.Failure) Failure {
 	return Failure{
 		Rules(f.Rule), f.Field, f.Needs, f.Found, f.Reason, f.Resolvable,
 		(*LabelMismatch)(f.Label), f.Taint, (*Shortfall)(f.Resource), f.HostPort, f.Claim, f.Volume,
+		f.Class, (*AttachLimit)(f.Attach),
 		(*Domain)(f.Domain), (*Skew)(f.Skew), convert(f.Pods, func(b rule.Blocker) Blocker { return Blocker(b) }), f.MorePods,
 	}
 }

@@ -174,6 +174,7 @@ func TestScoresByPlugin(t *testing.T) {
 		{Plugin: score.NodeAffinity, Raw: 7, Normalized: 100, Weighted: 200},
 		{Plugin: score.NodeResourcesFit, Raw: 75, Normalized: 75, Weighted: 75},
 		{Plugin: score.PodTopologySpread}, {Plugin: score.InterPodAffinity}, {Plugin: score.NodeResourcesBalancedAllocation},
+		{Plugin: score.ImageLocality}, {Plugin: score.VolumeBinding},
 	}, reports[1].Scores)
 	require.Contains(t, e.String(), "b  375  (TaintToleration 300, NodeAffinity 0)\n")
 }

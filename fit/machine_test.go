@@ -36,7 +36,7 @@ func (m model) clone() model { return model{maps.Clone(m.objects), m.replicas} }
 func (m model) set(object runtime.Object) {
 	m.objects[modelKey(object)] = object
 	if p, ok := object.(*corev1.Pod); ok &&
-		(p.Spec.NodeName == "" || p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed) {
+		(p.Spec.NodeName == "" && p.Status.NominatedNodeName == "" || p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed) {
 		delete(m.objects, modelKey(object))
 	}
 }
@@ -201,7 +201,15 @@ func (m *machine) place(t *rapid.T) {
 		w.replicas++
 		pod.Name = "web-#" + strconv.Itoa(w.replicas)
 	}
+	answer.CopyTopology(pod, w.objects[modelKey(node(target))].(*corev1.Node))
 	w.set(with(pod, on(target)))
+	// Only the scheduler can say what Place reserves, so here it is taken back.
+	for _, object := range w.list() {
+		switch object.(type) {
+		case *corev1.PersistentVolume, *corev1.PersistentVolumeClaim:
+			set(t, s, object)
+		}
+	}
 }
 
 func (m *machine) checkpoint(t *rapid.T) {

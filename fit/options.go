@@ -209,11 +209,15 @@ func WithSchedulerName(name string) Option {
 }
 
 // WithoutRules turns rules off: they neither fail nor show as unchecked. Scores
-// are turned off by WithWeight.
+// are turned off by WithWeight. VolumeBinding takes its score and VolumeLimits with
+// it, as both rely on it to vet the pod's claims.
 func WithoutRules(rules Rules) Option {
 	unknown := rules
 	for known := range rules.All() {
 		unknown &^= known
+	}
+	if rules.Has(VolumeBinding) {
+		rules |= VolumeLimits
 	}
 	off := func(r *rule.Rule) bool { return rules.Has(Rules(r.ID)) }
 	return profileOption("WithoutRules", faultIf(unknown != 0, "unknown rules %#x", uint32(unknown)), func(p *rule.Profile) {

@@ -49,6 +49,8 @@ type Failure struct {
 	HostPort string         `json:"hostPort,omitempty"` // as in "8080/TCP"
 	Claim    string         `json:"claim,omitempty"`
 	Volume   string         `json:"volume,omitempty"`
+	Class    string         `json:"class,omitempty"` // of a claim that has no volume yet
+	Attach   *AttachLimit   `json:"attach,omitempty"`
 	Domain   *Domain        `json:"domain,omitempty"`
 	Skew     *Skew          `json:"skew,omitempty"`
 	Pods     []Blocker      `json:"pods,omitempty"`     // the first ten, by name
@@ -68,6 +70,14 @@ type Shortfall struct {
 	Allocatable resource.Quantity   `json:"allocatable"`
 	Used        resource.Quantity   `json:"used"`
 	Short       resource.Quantity   `json:"short"`
+}
+
+// An AttachLimit is how a pod stands against a CSI driver's limit on a node.
+type AttachLimit struct {
+	Driver   string `json:"driver"`
+	Attached int    `json:"attached"` // the volumes that count already
+	Added    int    `json:"added"`    // those that the pod would add
+	Limit    int    `json:"limit"`
 }
 
 // A Domain is the nodes that share a label.

@@ -23,25 +23,20 @@ const (
 	NodeAffinity                           // nodeSelector and required node affinity
 	HostPorts                              // ports that another pod holds
 	Resources                              // requests, and the number of pods
-	VolumeRestrictions                     // ReadWriteOncePod claims; unchecked for inline disks
-	VolumeBinding                          // claims and their volumes' node affinity; unchecked until bound
+	VolumeRestrictions                     // ReadWriteOncePod claims, and inline disks that another pod has
+	VolumeBinding                          // claims: where their volumes are, or can be found or made
 	VolumeZone                             // zone and region labels of volumes
 	Spread                                 // DoNotSchedule spread constraints
 	PodAffinity                            // the pod's required affinity
 	PodAntiAffinity                        // the pod's required anti-affinity
 	ExistingAntiAffinity                   // bound pods' required anti-affinity
-
-	// These are never evaluated. They are Unchecked for a pod that has them.
-
-	ResourceClaims  // dynamic resource allocation
-	NodeFeatures    // features that a node has to declare
-	SchedulingGates // gates that keep the pod from the scheduler
-	SchedulerName   // a pod that is another scheduler's
-
-	// These apply to manifests only.
-
-	Admission // LimitRanges, PriorityClasses and RuntimeClasses; see Cluster.Compile
-	OS        // the operating system, which the kubelet checks for a pod that names its node
+	ResourceClaims                         // dynamic resource allocation; Unchecked for a pod that uses it
+	NodeFeatures                           // features that a node has to declare
+	SchedulingGates                        // gates that keep the pod from the scheduler; never evaluated, only Unchecked
+	SchedulerName                          // a pod that is another scheduler's; never evaluated, only Unchecked
+	Admission                              // for a manifest: LimitRanges, PriorityClasses and RuntimeClasses; see Cluster.Compile
+	OS                                     // the operating system, which the kubelet checks for a manifest that names its node
+	VolumeLimits                           // the CSI drivers on a node, and how many volumes each attaches
 )
 
 // Plugins is failed by a node that a caller's plugin rejects. It is Unchecked for a

@@ -62,7 +62,6 @@ func lift(pod *corev1.Pod, nodes []*corev1.Node, lifted func(constraint string) 
 	}
 	maps.DeleteFunc(spec.NodeSelector, func(key, _ string) bool { return lifted("spec.nodeSelector[" + key + "]") })
 	liftRequests(spec, lifted)
-	spec.Volumes = dropLifted(spec.Volumes, "spec.volumes", lifted)
 	spec.TopologySpreadConstraints = dropLifted(spec.TopologySpreadConstraints, "spec.topologySpreadConstraints", lifted)
 
 	a := ensure(&spec.Affinity)
@@ -133,6 +132,9 @@ func suggestionsAreTheSmallest(seen map[fit.Rules]int) func(*rapid.T) {
 		// With few nodes, few pods fit.
 		most := "n" + strconv.Itoa(choose(t, 4))
 		objects = slices.DeleteFunc(objects, func(o runtime.Object) bool {
+			if p, ok := o.(*corev1.Pod); ok {
+				return p.Spec.NodeName == "" // no change is suggested to get past a nominated pod
+			}
 			n, ok := o.(*corev1.Node)
 			return ok && n.Name > most
 		})
@@ -210,8 +212,8 @@ func TestSuggestionsWorkAndAreTheSmallest(t *testing.T) {
 	seen := map[fit.Rules]int{}
 	rapid.Check(t, suggestionsAreTheSmallest(seen))
 	t.Log("changes verified:", seen)
-	for rule := range (fit.Cordon | fit.Taints | fit.NodeAffinity | fit.HostPorts | fit.Resources | fit.VolumeRestrictions |
-		fit.VolumeBinding | fit.Spread | fit.PodAffinity | fit.PodAntiAffinity).All() {
+	for rule := range (fit.Cordon | fit.Taints | fit.NodeAffinity | fit.HostPorts | fit.Resources |
+		fit.Spread | fit.PodAffinity | fit.PodAntiAffinity).All() {
 		require.Positive(t, seen[rule], "nothing was suggested for %v", rule)
 	}
 }

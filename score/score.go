@@ -20,7 +20,7 @@ const Ignored = -1
 // the zero value is TaintToleration.
 type Plugin uint8
 
-// The plugins, in the scheduler's order.
+// The plugins.
 const (
 	TaintToleration Plugin = iota
 	NodeAffinity
@@ -28,11 +28,14 @@ const (
 	PodTopologySpread
 	InterPodAffinity
 	NodeResourcesBalancedAllocation
+	ImageLocality
+	VolumeBinding
 )
 
 var names = [len(Weights{})]string{
 	"TaintToleration", "NodeAffinity", "NodeResourcesFit",
 	"PodTopologySpread", "InterPodAffinity", "NodeResourcesBalancedAllocation",
+	"ImageLocality", "VolumeBinding",
 }
 
 // String returns the plugin's name in a scheduler configuration.
@@ -71,7 +74,8 @@ func (p Plugin) Normalize(scores []int64) {
 }
 
 // Scale normalises one raw score, given the extremes over all feasible nodes.
-// The resource plugins' scores need no normalising, and are returned as they are.
+// The scores for resources, images and volumes need no normalising, and are returned
+// as they are.
 func (p Plugin) Scale(raw, lowest, highest int64) int64 {
 	switch p {
 	case TaintToleration:
@@ -112,7 +116,7 @@ func (p Plugin) Check(normalized int64) error {
 
 // Weights holds a weight for each Plugin. It is a plain value, and the zero
 // value turns every score off.
-type Weights [NodeResourcesBalancedAllocation + 1]int32
+type Weights [VolumeBinding + 1]int32
 
 // DefaultWeights returns the weights of the default profile.
 func DefaultWeights() Weights {
@@ -123,6 +127,8 @@ func DefaultWeights() Weights {
 		PodTopologySpread:               2,
 		InterPodAffinity:                2,
 		NodeResourcesBalancedAllocation: 1,
+		ImageLocality:                   1,
+		VolumeBinding:                   1,
 	}
 }
 

@@ -20,6 +20,7 @@ func FuzzPromisesHold(f *testing.F) { gen.Fuzz(f, promisesHold) }
 // promisesHold checks what each function says it leaves, on any cluster.
 func promisesHold(t *rapid.T) {
 	objects, subject := gen.Cluster().Draw(t, "cluster"), gen.Pod().Draw(t, "pod")
+	subject.Status.NominatedNodeName = "" // it would be placed there, fit or not
 	var originals []runtime.Object
 	for _, o := range objects {
 		originals = append(originals, o.DeepCopyObject())

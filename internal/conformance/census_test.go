@@ -24,6 +24,8 @@ var reasons = []string{
 	`persistentvolumeclaim "c0" not found`, "waiting for ephemeral volume", "bound to non-existent persistentvolume",
 	"is being deleted", "pod is not owner", "unbound immediate", `persistentvolume "v0" not found`, "ReadWriteOncePod",
 	"bound to non-existent pv(s)", "PersistentVolume's node affinity", "no available volume zone",
+	"no available disk", "exceed max volume count", "CSI driver is not installed", "find available persistent volumes",
+	"enough free storage", "Pod's required features",
 }
 
 // census counts the answers in which each thing happens.
@@ -58,8 +60,6 @@ func (c census) countRules(a answer.Answer) {
 					slices.ContainsFunc(a.Nodes, func(n answer.Node) bool { return !n.Failed.Has(rule) }))
 		}
 	}
-	// A claim is in use, or not, for all nodes alike.
-	delete(c, answer.Filters["VolumeRestrictions"].String()+" rejects one node and accepts another")
 	for name, plugin := range scorePlugins {
 		seen := map[int64]bool{}
 		for _, n := range a.Nodes {
@@ -74,9 +74,7 @@ func (c census) countRules(a answer.Answer) {
 func (c census) countRarities(a answer.Answer) {
 	c.count("filtering aborts", a.FilterError)
 	c.count("scoring aborts", a.ScoreError)
-	if gen.Preemption {
-		c.countPreemption(a)
-	}
+	c.countPreemption(a)
 	for _, reason := range reasons {
 		c.count("message has "+reason, strings.Contains(a.Message, reason))
 	}

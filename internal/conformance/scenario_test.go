@@ -60,7 +60,7 @@ func scenarios(pending int) *rapid.Generator[scenario] {
 		for _, running := range stored[:min(len(stored), 1+pending/8)] {
 			// A pod is "itself" by name alone, whatever has changed in it since it was stored.
 			edited := gen.Pod().Draw(t, "edited")
-			edited.Namespace, edited.Name = running.Namespace, running.Name
+			edited.Namespace, edited.Name, edited.UID = running.Namespace, running.Name, running.UID
 			s.pods = append(s.pods, running, edited)
 		}
 		return s
@@ -135,7 +135,8 @@ func (s scenario) requireAgreement(t require.TestingT) {
 	try(scenario{gen.Profile{}, s.objects, s.pods})
 	for step := max(len(s.objects)/4, 1); step > 0; step /= 2 {
 		for end := len(s.objects); end >= step; end -= step {
-			try(scenario{s.profile, slices.Concat(s.objects[:end-step], s.objects[end:]), s.pods})
+			spares := slices.DeleteFunc(slices.Clone(s.objects[end-step:end]), func(o runtime.Object) bool { return metaOf(o).GetName() != gen.Spare })
+			try(scenario{s.profile, slices.Concat(s.objects[:end-step], spares, s.objects[end:]), s.pods})
 		}
 	}
 	require.FailNow(t, err.Error(), s.describe(t))

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/interpodaffinity"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
@@ -22,13 +22,6 @@ import (
 	"github.com/podfit/podfit/internal/testing/gen"
 	"github.com/podfit/podfit/score"
 )
-
-// podfit reads no StorageClass, and takes any that a claim names to be like this one.
-var lateClass = &storagev1.StorageClass{
-	ObjectMeta:        metav1.ObjectMeta{Name: gen.LateClass},
-	Provisioner:       "csi.example.com",
-	VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
-}
 
 // scheduler puts the real scheduler's answers in podfit's terms.
 type scheduler struct {
@@ -60,9 +53,6 @@ func newScheduler(profile gen.Profile, objects []runtime.Object) (*scheduler, er
 
 func (s *scheduler) load() error {
 	var objects []runtime.Object
-	if !gen.Storage {
-		objects = append(objects, lateClass)
-	}
 	for i, object := range s.objects {
 		if i != s.without {
 			objects = append(objects, object)
@@ -86,7 +76,9 @@ func (s *scheduler) answer(pod *corev1.Pod) (answer.Answer, error) {
 	unbound := *pod
 	unbound.Spec.NodeName = ""
 	a, err := s.translate(&unbound, s.Ask(&unbound))
-	if err == nil && a.Message != "" && gen.Preemption {
+	if err == nil && a.Message != "" && a.Undecided.Has(fit.VolumeLimits) && len(s.nodes) > 0 && !strings.Contains(a.Message, `" not found`) {
+		a.Preemption.Failing = true
+	} else if err == nil && a.Message != "" {
 		a.Preemption, err = s.preemption(&unbound)
 	}
 	return a, err
@@ -182,7 +174,7 @@ func (s *scheduler) pluginFailures(plugin string, rule fit.Rules, pod *corev1.Po
 	failures, err := s.Failures(plugin, pod)
 	for node, status := range failures {
 		v.nodes[node] |= rule
-		if !status.IsRejected() {
+		if !status.IsRejected() || strings.HasPrefix(status.Message(), "looking up PVC") { // VolumeBinding gets there first
 			v.undecided |= rule
 		}
 	}
@@ -204,6 +196,9 @@ func (s *scheduler) nodeAffinityFailures(pod *corev1.Pod, v *verdicts) error {
 // The plugin stops at the first of its three rules, so each is put to it with only its own terms.
 func (s *scheduler) podAffinityFailures(pod *corev1.Pod, v *verdicts) error {
 	terms := cmp.Or(pod.Spec.Affinity, &corev1.Affinity{})
+	if _, err := framework.NewPodInfo(pod); err != nil && slices.ContainsFunc(podsIn(s.objects), func(p *corev1.Pod) bool { return p.Spec.NodeName == "" }) {
+		v.undecided |= answer.Filters[names.InterPodAffinity] // it never gets to add the nominated pods
+	}
 	// The plugin passes over nominated pods' terms if it has none to check itself.
 	var idle *corev1.PodAntiAffinity
 	if len(fwk.GetPodAffinityTerms(terms))+len(fwk.GetPodAntiAffinityTerms(terms)) > 0 {

@@ -19,7 +19,7 @@ import (
 	"github.com/podfit/podfit/internal/testing/gen"
 )
 
-const replicaPrefix = "replica-"
+const replicaPrefix = "replica-#"
 
 // store is the objects that a Cluster or Simulation should hold, by kind and name.
 type store map[string]runtime.Object
@@ -84,11 +84,13 @@ func (v *view) check(t *rapid.T, profile gen.Profile) {
 type savepoint struct {
 	checkpoint fit.Checkpoint
 	store      store
+	replicas   int
 }
 
 // whatIf is a Simulation and the Cluster that it was taken from, both changing.
 type whatIf struct {
 	simulation *fit.Simulation
+	profile    gen.Profile
 	live, fork view
 	saved      []savepoint
 	replicas   int
@@ -112,6 +114,7 @@ func (w *whatIf) place(t *rapid.T) {
 			continue
 		}
 		require.NoError(t, err)
+		w.bind(t, bound)
 		if bound.Name == "" {
 			w.replicas++
 			bound.Name = fmt.Sprintf("%s%d", replicaPrefix, w.replicas)
@@ -121,8 +124,21 @@ func (w *whatIf) place(t *rapid.T) {
 	}
 }
 
+// bind does to the store what the scheduler and the API server do besides binding.
+func (w *whatIf) bind(t *rapid.T, pod *corev1.Pod) {
+	answer.CopyTopology(pod, w.fork.store[keyOf(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: pod.Spec.NodeName}})].(*corev1.Node))
+	upstream, err := newScheduler(w.profile, w.fork.store.objects())
+	require.NoError(t, err)
+	defer upstream.Close()
+	reserved, err := upstream.Reserved(pod, pod.Spec.NodeName)
+	require.NoError(t, err)
+	for _, object := range reserved {
+		w.fork.store[keyOf(object)] = object
+	}
+}
+
 func (w *whatIf) checkpoint(*rapid.T) {
-	w.saved = append(w.saved, savepoint{w.simulation.Checkpoint(), maps.Clone(w.fork.store)})
+	w.saved = append(w.saved, savepoint{w.simulation.Checkpoint(), maps.Clone(w.fork.store), w.replicas})
 }
 
 func (w *whatIf) rollback(t *rapid.T) {
@@ -131,7 +147,7 @@ func (w *whatIf) rollback(t *rapid.T) {
 	}
 	i := rapid.IntRange(0, len(w.saved)-1).Draw(t, "checkpoint")
 	require.NoError(t, w.simulation.Rollback(w.saved[i].checkpoint))
-	w.fork.store, w.saved = maps.Clone(w.saved[i].store), w.saved[:i+1]
+	w.fork.store, w.replicas, w.saved = maps.Clone(w.saved[i].store), w.saved[i].replicas, w.saved[:i+1]
 }
 
 func TestSimulationsAgreeWithAFreshScheduler(t *testing.T) {
@@ -139,7 +155,7 @@ func TestSimulationsAgreeWithAFreshScheduler(t *testing.T) {
 		profile, objects := gen.Profiles().Draw(t, "profile"), gen.Cluster().Draw(t, "cluster")
 		cluster, err := answer.Load(profile, objects)
 		require.NoError(t, err)
-		w := whatIf{simulation: cluster.Simulate(), live: view{cluster, store{}}}
+		w := whatIf{profile: profile, simulation: cluster.Simulate(), live: view{cluster, store{}}}
 		for _, object := range objects {
 			w.live.store[keyOf(object)] = object
 		}

@@ -134,17 +134,19 @@ func (s *State) Place(p *rule.Pod, node string) error {
 		return ErrNilPod
 	}
 	err := s.Write(func(st *store.Store) error {
-		if _, err := FindNode(st, node); err != nil {
+		slot, err := FindNode(st, node)
+		if err != nil {
 			return err
 		}
 		meta, replicas := p.Meta, s.replicas
+		meta.Labels = s.boundLabels(p.Labels, slot)
 		if meta.Name == "" {
 			replicas++
 			meta.Name = cmp.Or(p.GenerateName, "replica-") + "#" + strconv.Itoa(replicas)
 		}
-		err := bind(st, &meta, &p.Facts, &p.Spec, node)
-		if err == nil {
+		if err = bind(st, &meta, &p.Facts, &p.Spec, node); err == nil {
 			s.replicas = replicas
+			s.reserve(st, p, slot, meta.Name)
 		}
 		return err
 	})

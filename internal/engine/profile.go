@@ -12,6 +12,7 @@ import (
 	"github.com/podfit/podfit/internal/rules/plugins"
 	"github.com/podfit/podfit/internal/rules/resources"
 	"github.com/podfit/podfit/internal/rules/spread"
+	"github.com/podfit/podfit/internal/rules/volumes"
 )
 
 // compile turns the plugins of a profile into rules and scores.
@@ -58,6 +59,9 @@ func addArgs(list *parts.List, a *config.Args) {
 	}
 	if len(a.IgnoredResources)+len(a.IgnoredResourceGroups) > 0 {
 		parts.Add(list, &resources.Args{Ignored: slices.Clone(a.IgnoredResources), IgnoredGroups: slices.Clone(a.IgnoredResourceGroups)})
+	}
+	if a.VolumeShape != nil {
+		parts.Add(list, &volumes.Args{Shape: slices.Clone(a.VolumeShape)})
 	}
 	scoring := &resources.Scoring{Most: a.Strategy.Type == config.MostAllocated, Shape: slices.Clone(a.Strategy.Shape)}
 	for _, r := range a.Strategy.Resources {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/pool"
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/store"
@@ -32,6 +33,7 @@ type State struct {
 	store    store.Store
 	replicas int // nameless pods placed so far
 
+	labels    match.Labels // scratch for Place
 	queries   pool.Pool[rule.Query]
 	peakWords int // the most slots that queries may have grown for
 }

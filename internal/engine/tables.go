@@ -10,6 +10,7 @@ import (
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/rules/admission"
 	"github.com/podfit/podfit/internal/rules/devices"
+	"github.com/podfit/podfit/internal/rules/images"
 	"github.com/podfit/podfit/internal/rules/interpod"
 	"github.com/podfit/podfit/internal/rules/nodeaffinity"
 	"github.com/podfit/podfit/internal/rules/nodefeatures"
@@ -39,6 +40,7 @@ var Rules = []*rule.Rule{
 	bit(5, &ports.Rule),
 	bit(6, &resources.Rule),
 	bit(7, &volumes.Restrictions),
+	bit(20, &volumes.Limits),
 	bit(8, &volumes.Binding),
 	bit(9, &volumes.Zones),
 	bit(10, &spread.Rule),
@@ -59,6 +61,8 @@ var Scores = []*rule.Score{
 	&nodeaffinity.Score,
 	&spread.Score,
 	&interpod.Score,
+	&images.Score,
+	&volumes.Score,
 }
 
 // Kinds is the table of the kinds that are stored, the commonest first. It must
@@ -70,6 +74,12 @@ var Kinds = []*store.Kind{
 	&volumes.Claims.Kind,
 	&volumes.Volumes.Kind,
 	&budgets.All.Kind,
+	&volumes.Attachments.Kind,
+	&volumes.CSINodes.Kind,
+	&volumes.Capacities.Kind,
+	&volumes.Classes.Kind,
+	&volumes.Drivers.Kind,
+	&resources.DeviceClasses.Kind,
 	&owners.Services.Kind,
 	&owners.ReplicationControllers.Kind,
 	&owners.ReplicaSets.Kind,

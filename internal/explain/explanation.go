@@ -92,7 +92,7 @@ func reported(findings []*rule.Finding) []*rule.Finding {
 	for n < len(findings) && findings[0].Rule.ReportsAll && findings[n].Rule == findings[0].Rule {
 		n++
 	}
-	return findings[:n]
+	return slices.DeleteFunc(slices.Clone(findings[:n]), func(f *rule.Finding) bool { return f.Unreported })
 }
 
 // Feasible returns the number of feasible nodes.

@@ -77,7 +77,8 @@ func (s *Scores) detach(c *class, nodes bitset.Set, value float64) {
 	c.size = c.nodes.Len()
 }
 
-func (s *Scores) addNode(slot int, amount float64) {
+// AddNode adds to the score of one node.
+func (s *Scores) AddNode(slot int, amount float64) {
 	if s.apart.Has(slot) {
 		s.values[slot] += amount
 		return
@@ -100,14 +101,14 @@ func (s *Scores) AddSet(nodes *cow.Set, amount float64) {
 		return
 	}
 	for slot := range nodes.All() {
-		s.addNode(slot, amount)
+		s.AddNode(slot, amount)
 	}
 }
 
 // AddDomain adds to the score of the nodes of a domain.
 func (s *Scores) AddDomain(d Domain, amount float64) {
 	if d.nodes == nil {
-		s.addNode(d.slot, amount)
+		s.AddNode(d.slot, amount)
 	} else {
 		s.AddSet(d.nodes, amount)
 	}
@@ -121,6 +122,16 @@ func (s *Scores) AddCounts(nodes bitset.Set, counts *Tally, weight, offset float
 	values, amounts := s.values, counts.amounts
 	for slot := range s.apart.Common(nodes) {
 		values[slot] += Weigh(amounts[slot], weight, offset)
+	}
+}
+
+// Map replaces each score with a function of it.
+func (s *Scores) Map(f func(float64) float64) {
+	for i := range s.classes {
+		s.classes[i].value = f(s.classes[i].value)
+	}
+	for slot := range s.apart.All() {
+		s.values[slot] = f(s.values[slot])
 	}
 }
 

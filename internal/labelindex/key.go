@@ -48,10 +48,21 @@ func (k Key) With(value string) *cow.Set {
 }
 
 // group returns the objects that share the value of one that has the key.
-func (k Key) group(id int) *cow.Set {
+func (k Key) group(id int) *cow.Set { return k.index.labels.At(k.label(id)) }
+
+// Of returns the value that an object has, if it has one.
+func (k Key) Of(id int) (value string, ok bool) {
+	if !k.Objects().Has(id) {
+		return "", false
+	}
+	return k.index.labels.Key(k.label(id)).value, true
+}
+
+// label returns the number of the label of an object that has the key.
+func (k Key) label(id int) int {
 	row := k.index.rows.Get(id)
 	at := sort.Search(len(row), func(i int) bool { return k.index.labels.Key(int(row[i])).key >= k.id })
-	return k.index.labels.At(int(row[at]))
+	return int(row[at])
 }
 
 // Objects returns the objects that have the key. The caller must not change them.

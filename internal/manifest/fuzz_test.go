@@ -13,6 +13,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
 	"pgregory.net/rapid"
@@ -71,7 +73,8 @@ func FuzzList(f *testing.F) {
 // FuzzRoundTrip writes a cluster in any mix of formats, and expects it back.
 func FuzzRoundTrip(f *testing.F) {
 	scheme := runtime.NewScheme()
-	require.NoError(f, errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme)))
+	require.NoError(f, errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme),
+		storagev1.AddToScheme(scheme), policyv1.AddToScheme(scheme)))
 	gen.Fuzz(f, func(t *rapid.T) {
 		want := gen.Cluster().Draw(t, "cluster")
 		var text bytes.Buffer

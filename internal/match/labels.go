@@ -35,7 +35,26 @@ func (l Labels) Refill(m map[string]string) Labels {
 	for key, value := range m {
 		list = append(list, Label{Key: key, Value: value, hash: hashKey(key)})
 	}
-	l = Labels{list: list}
+	return linked(list)
+}
+
+// Merge returns base with some more labels, which win, in the memory of l. l is no
+// longer valid afterwards.
+func (l Labels) Merge(base Labels, more []Label) Labels {
+	list := l.list[:0]
+	for _, label := range more {
+		list = append(list, Label{Key: label.Key, Value: label.Value, hash: hashKey(label.Key)})
+	}
+	for _, label := range base.list {
+		if !slices.ContainsFunc(more, func(m Label) bool { return m.Key == label.Key }) {
+			list = append(list, Label{Key: label.Key, Value: label.Value, hash: label.hash})
+		}
+	}
+	return linked(list)
+}
+
+func linked(list []Label) Labels {
+	l := Labels{list: list}
 	for i := range list {
 		head := l.bucket(list[i].hash)
 		list[i].next, *head = *head, uint32(i+1)

@@ -21,6 +21,8 @@ type Failure struct {
 	Taint                   *corev1.Taint
 	Resource                *Shortfall
 	HostPort, Claim, Volume string
+	Class                   string
+	Attach                  *AttachLimit
 	Domain                  *Domain
 	Skew                    *Skew
 	Pods                    []Blocker
@@ -37,6 +39,12 @@ type LabelMismatch struct {
 type Shortfall struct {
 	Name                                corev1.ResourceName
 	Requested, Allocatable, Used, Short resource.Quantity
+}
+
+// An AttachLimit is how a pod stands against a CSI driver's limit on a node.
+type AttachLimit struct {
+	Driver                 string
+	Attached, Added, Limit int
 }
 
 // A Domain is the nodes that share a label.

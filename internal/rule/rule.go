@@ -52,6 +52,9 @@ type Rule struct {
 	// Without says what the rule loses if a kind, such as "Namespace", is withheld.
 	// It must not allocate.
 	Without func(q *Query, kind string) Loss
+	// Reserve sets aside what the pod needs on the node that it has just been placed
+	// on, under the given name. It may write to the store, through the journal.
+	Reserve func(q *Query, slot int, name string)
 
 	// Reach says where other pods can change the verdict for this one.
 	Reach func(q *Query) Reach

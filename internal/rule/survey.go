@@ -41,7 +41,9 @@ type Finding struct {
 	// Alternative numbers, from 1, the terms of a rule of which a node must meet any
 	// one. It is 0 for a demand that stands alone.
 	Alternative int
-	Cure        *Change // nil if no change to the pod cures it
+	// Unreported is set if the scheduler stops short of it, under a rule that ReportsAll.
+	Unreported bool
+	Cure       *Change // nil if no change to the pod cures it
 	// Detail fills in what is particular to a node. It may be nil. It runs long
 	// after the query and concurrently, so it must not read the store.
 	Detail func(slot int, f *Failure)

@@ -11,8 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/version"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	featuretesting "k8s.io/component-base/featuregate/testing"
+	ndf "k8s.io/component-helpers/nodedeclaredfeatures"
 	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/pkg/features"
 	"k8s.io/kubernetes/pkg/kubelet/lifecycle"
@@ -68,6 +70,10 @@ func askKubelet(t *rapid.T, node *corev1.Node, objects []runtime.Object, pod *co
 	noDevices := func(*framework.NodeInfo, *lifecycle.PodAdmitAttributes) error { return nil }
 	result := lifecycle.NewPredicateAdmitHandler(getNode, &r, noDevices).Admit(klog.NewContext(context.Background(), logr.Discard()), attributes)
 	require.Equal(t, result.Admit, r.Rules == 0, result.Message)
+	declared := ndf.DefaultFramework.TryMap(node.Status.DeclaredFeatures)
+	if !lifecycle.NewDeclaredFeaturesAdmitHandler(ndf.DefaultFramework, declared, version.MajorMinor(1, 37)).Admit(context.Background(), attributes).Admit {
+		r.Rules |= fit.NodeFeatures
+	}
 	return r
 }
 
@@ -183,7 +189,7 @@ func TestPinnedManifestsAgreeWithTheKubelet(t *testing.T) {
 	seen := map[fit.Rules]int{}
 	rapid.Check(t, agreesWithKubelet(t, seen))
 	t.Log("answers by rule:", seen)
-	for _, rule := range []fit.Rules{0, fit.Taints, fit.NodeAffinity, fit.HostPorts, fit.Resources} {
+	for _, rule := range []fit.Rules{0, fit.Taints, fit.NodeAffinity, fit.HostPorts, fit.Resources, fit.NodeFeatures} {
 		require.Positive(t, seen[rule], "no answer was [%v]", rule)
 	}
 }

@@ -31,7 +31,7 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 
 // scheduler has only the filters that the public rules cover.
 func scheduler(tb testing.TB) *oracle.Scheduler {
-	s, err := oracle.New(oracle.Config{Profile: gen.Profile{Off: []string{"NodeUnschedulable", "NodePorts", "NodeResourcesFit"}}})
+	s, err := oracle.New(oracle.Config{Profile: gen.Profile{Off: []string{"NodeUnschedulable", "NodePorts", "NodeResourcesFit", "NodeDeclaredFeatures"}}})
 	require.NoError(tb, err)
 	tb.Cleanup(s.Close)
 	return s
@@ -53,13 +53,14 @@ func scoresOf(a oracle.Answer, p score.Plugin) map[string]int64 {
 func indexRulesAsPlugins(upstream *oracle.Scheduler) func(*rapid.T) {
 	return func(t *rapid.T) {
 		var x topology.Index
-		// The other kinds bring default spreading and volumes, which are fit's.
+		// The other kinds bring default spreading, volumes and nominations, which are fit's.
 		objects := slices.DeleteFunc(gen.Cluster().Draw(t, "cluster"), func(object runtime.Object) bool {
 			switch o := object.(type) {
 			case *corev1.Node:
 				require.NoError(t, x.SetNode(o))
 			case *corev1.Pod:
 				require.NoError(t, x.SetPod(o))
+				return o.Spec.NodeName == ""
 			case *corev1.Namespace:
 				require.NoError(t, x.SetNamespace(o))
 			default:

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
+	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/fit/whatif"
 	"github.com/podfit/podfit/internal/admit"
@@ -23,7 +24,8 @@ func template(t *rapid.T) (corev1.PodTemplateSpec, *metav1.LabelSelector) {
 	pod := gen.Pod().Filter(func(pod *corev1.Pod) bool {
 		pod.UID, pod.Spec.Volumes = "", nil
 		compiled, err := fit.Compile(pod)
-		return err == nil && new(fit.Cluster).Filter(compiled, new(fit.Result)) == nil
+		_, unscorable := affinity.CompilePreferred(&pod.Spec)
+		return err == nil && unscorable == nil && new(fit.Cluster).Filter(compiled, new(fit.Result)) == nil
 	}).Draw(t, "template")
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, "workload", "subject")
 	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels}, Spec: pod.Spec},

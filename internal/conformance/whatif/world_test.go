@@ -25,7 +25,7 @@ var scheduler *oracle.Scheduler
 func TestMain(m *testing.M) {
 	err := flag.Set("rapid.seed", "1")
 	if err == nil {
-		scheduler, err = oracle.New(oracle.Config{})
+		scheduler, err = oracle.New(oracle.Config{Ordered: true})
 	}
 	if err != nil {
 		log.Fatal(err)
@@ -72,6 +72,11 @@ func (w world) with(objects ...runtime.Object) world { return append(slices.Clip
 func (w world) bind(pod *corev1.Pod, node string) world {
 	bound := pod.DeepCopy()
 	bound.Spec.NodeName, bound.Status = node, corev1.PodStatus{}
+	for _, n := range all[*corev1.Node](w) {
+		if n.Name == node {
+			answer.CopyTopology(bound, n)
+		}
+	}
 	return w.with(bound)
 }
 

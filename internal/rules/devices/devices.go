@@ -7,17 +7,21 @@ import (
 
 	"github.com/podfit/podfit/internal/parts"
 	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/rules/resources"
 )
 
-// Rule leaves the answer unchecked for a pod with resource claims.
+// Rule leaves the answer unchecked for a pod that needs devices.
 var Rule = rule.Rule{
 	Name: "ResourceClaims", Plugin: "DynamicResources", Mirrors: "dynamicresources.DynamicResources.Filter", Data: &data,
 	Kubelet: true,
 	Unchecked: func(q *rule.Query) string {
-		if parts.Get[claims](q.Pod.Parts) == nil {
-			return ""
+		switch {
+		case parts.Get[claims](q.Pod.Parts) != nil:
+			return "the pod claims devices"
+		case resources.FromDevices(q):
+			return "the pod requests an extended resource that a DeviceClass provides"
 		}
-		return "the pod claims devices"
+		return ""
 	},
 }
 

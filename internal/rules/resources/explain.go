@@ -16,7 +16,7 @@ func explain(s *rule.Survey) {
 	t, own := table.In(s.Store), ownOf(s.Store, s.Self)
 	for amount := range demandOf(&s.Pod.Spec).Wanted.Amounts {
 		if amount.Value = enforced(s.Query, amount); amount.Value > 0 {
-			s.RecordRejected(s.Candidates, func(nodes bitset.Set) { t.Filter(nodes, amount, &own) }, func() rule.Finding {
+			s.RecordRejected(s.Candidates, func(nodes bitset.Set) { filterAmount(s.Query, nodes, amount, &own) }, func() rule.Finding {
 				return shortage(s, amount, t.Snapshot(amount.Name, &own))
 			})
 		}

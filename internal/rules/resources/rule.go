@@ -17,9 +17,12 @@ import (
 // Rule keeps a pod off nodes that lack room for its requests.
 var Rule = rule.Rule{
 	Name: "Resources", Plugin: "NodeResourcesFit", Mirrors: "noderesources.Fits", Data: &data,
+	Kinds:   []*store.Kind{&DeviceClasses.Kind},
 	Kubelet: true, Costly: true, ReportsAll: true,
 	Filter: filter, Explain: explain, Reach: rule.Reaches(rule.SameNode), Trial: newTrial,
-	Without: func(_ *rule.Query, kind string) rule.Loss { return rule.LossIf(kind == "Pod", rule.Doubtful) },
+	Without: func(q *rule.Query, kind string) rule.Loss {
+		return max(rule.LossIf(kind == "Pod", rule.Doubtful), withoutClasses(q, kind))
+	},
 }
 
 // Score is both resource scores, which read the same numbers of each node.
@@ -137,10 +140,10 @@ func Free(s *store.Store, slot int, name corev1.ResourceName) int64 {
 }
 
 func filter(q *rule.Query, nodes bitset.Set) {
-	t, own := table.In(q.Store), ownOf(q.Store, q.Self)
+	own := ownOf(q.Store, q.Self)
 	for amount := range demandOf(&q.Pod.Spec).Wanted.Amounts {
 		if amount.Value = enforced(q, amount); amount.Value > 0 {
-			t.Filter(nodes, amount, &own)
+			filterAmount(q, nodes, amount, &own)
 		}
 	}
 }

@@ -46,15 +46,17 @@ type Preemption struct {
 	Message string `json:"message,omitempty"`
 	// Tied is set, alone, if evictions help but the choice among them is open.
 	Tied bool `json:"tied,omitempty"`
+	// Failing is set, alone, if a plugin fails on some node that evictions may get to.
+	Failing bool `json:"failing,omitempty"`
 }
 
 // Verify reports how podfit's preemption differs from p.
-func (p Preemption) Verify(node string, victims []types.NamespacedName, message string) error {
-	if p.Tied && node != "" && len(victims) > 0 {
+func (p Preemption) Verify(got fit.Preemption) error {
+	if p.Tied && len(got.Victims) > 0 || p.Failing && (got.Unchecked != 0 || got.Node == "") {
 		return nil
 	}
-	if p.Tied || node != p.Node || !slices.Equal(victims, p.Victims) || message != p.Message {
-		return fmt.Errorf("preemption evicts %v from %q and says %q; want %+v", victims, node, message, p)
+	if p.Tied || got.Node != p.Node || !slices.Equal(got.Victims, p.Victims) || got.Violations != p.Violations || got.Message != p.Message {
+		return fmt.Errorf("preemption gives\n%+v; want\n%+v", got, p)
 	}
 	return nil
 }

@@ -11,16 +11,18 @@ import (
 // Filters maps each of upstream's filter plugins to the rules that it enforces.
 // NodeName is left out: it has no say on a stored pod.
 var Filters = map[string]fit.Rules{
-	"NodeUnschedulable":  fit.Cordon,
-	"TaintToleration":    fit.Taints,
-	"NodeAffinity":       fit.AddedAffinity | fit.NodeAffinity,
-	"NodePorts":          fit.HostPorts,
-	"NodeResourcesFit":   fit.Resources,
-	"VolumeRestrictions": fit.VolumeRestrictions,
-	"VolumeBinding":      fit.VolumeBinding,
-	"VolumeZone":         fit.VolumeZone,
-	"PodTopologySpread":  fit.Spread,
-	"InterPodAffinity":   fit.PodAffinity | fit.PodAntiAffinity | fit.ExistingAntiAffinity,
+	"NodeUnschedulable":    fit.Cordon,
+	"TaintToleration":      fit.Taints,
+	"NodeAffinity":         fit.AddedAffinity | fit.NodeAffinity,
+	"NodePorts":            fit.HostPorts,
+	"NodeResourcesFit":     fit.Resources,
+	"VolumeRestrictions":   fit.VolumeRestrictions,
+	"NodeVolumeLimits":     fit.VolumeLimits,
+	"VolumeBinding":        fit.VolumeBinding,
+	"VolumeZone":           fit.VolumeZone,
+	"PodTopologySpread":    fit.Spread,
+	"InterPodAffinity":     fit.PodAffinity | fit.PodAntiAffinity | fit.ExistingAntiAffinity,
+	"NodeDeclaredFeatures": fit.NodeFeatures,
 }
 
 // Load builds a Cluster configured like the profile, then by any further options, and sets the objects.

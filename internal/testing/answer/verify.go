@@ -28,6 +28,12 @@ func (a Answer) Verify(q Querier, pod *corev1.Pod, r *fit.Result) error {
 	if err != nil {
 		return fmt.Errorf("compiling: %w", err)
 	}
+	if a.NodeError {
+		if err = q.Filter(p, r); err == nil && r.Unchecked() == 0 {
+			err = errors.New("the scheduler gives up over one node, and Filter does not call that unchecked")
+		}
+		return err
+	}
 	return errors.Join(a.verifyRank(q, p, r), a.verifyCheck(q, p), a.verifyExplain(q, p), a.verifyPreempt(q, p))
 }
 
@@ -109,10 +115,8 @@ func (a Answer) verifyExplain(q Querier, p *fit.Pod) error {
 	if got := e.Message(); got != a.Message {
 		return fmt.Errorf("the message is\n%q; want\n%q", got, a.Message)
 	}
-	if p := e.Preemption(); a.knowsPreemption() {
-		if err := a.Preemption.Verify(p.Node, p.Victims, p.Message); err != nil {
-			return fmt.Errorf("in the explanation, %w", err)
-		}
+	if err := a.Preemption.Verify(e.Preemption()); err != nil {
+		return fmt.Errorf("in the explanation, %w", err)
 	}
 	for _, want := range a.Nodes {
 		report, _ := e.Node(want.Name)
@@ -130,20 +134,10 @@ func (a Answer) verifyExplain(q Querier, p *fit.Pod) error {
 	return nil
 }
 
-func (a Answer) knowsPreemption() bool {
-	return a.Preemption.Message != "" || a.Preemption.Tied || a.Message == ""
-}
-
 func (a Answer) verifyPreempt(q Querier, p *fit.Pod) error {
 	got, err := q.Preempt(p)
 	if err != nil || a.FilterError {
 		return verifyError("Preempt", err, a.FilterError)
 	}
-	if !a.knowsPreemption() {
-		return nil
-	}
-	if !a.Preemption.Tied && got.Violations != a.Preemption.Violations {
-		return fmt.Errorf("preemption breaks %d budgets; want %+v", got.Violations, a.Preemption)
-	}
-	return a.Preemption.Verify(got.Node, got.Victims, got.Message)
+	return a.Preemption.Verify(got)
 }

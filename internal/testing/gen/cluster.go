@@ -60,13 +60,8 @@ func cluster(t *rapid.T) []runtime.Object {
 	}
 	objects = append(objects, namespaced(t, namespaceNames[0], 95)...)
 	objects = append(objects, namespaced(t, namespaceNames[1], 70)...)
-	if Storage {
-		objects = append(objects, storage(t, nodes)...)
-	}
-	if Preemption {
-		objects = append(objects, contention(t, objects)...)
-	}
-	return objects
+	objects = append(objects, storage(t, nodes)...)
+	return append(objects, contention(t, objects)...)
 }
 
 // namespaced draws what pods refer to within a namespace, each with the given chance.
@@ -112,10 +107,10 @@ func Object() *rapid.Generator[runtime.Object] {
 }
 
 func object(t *rapid.T) runtime.Object {
-	if Storage && chance(t, 35) {
+	if chance(t, 35) {
 		return storageObject(t)
 	}
-	if Preemption && chance(t, 10) {
+	if chance(t, 10) {
 		return contentionObject(t)
 	}
 	switch n := below(t, 16); {

@@ -47,9 +47,7 @@ func node(t *rapid.T, name string) *corev1.Node {
 		n.Spec.Taints = append(n.Spec.Taints, soft)
 	}
 	n.Status.Allocatable = allocatable(t)
-	if Storage {
-		n.Status.Images, n.Status.DeclaredFeatures = nodeImages(t), declaredFeatures(t)
-	}
+	n.Status.Images, n.Status.DeclaredFeatures = nodeImages(t), declaredFeatures(t)
 	return n
 }
 

@@ -22,13 +22,11 @@ func pendingPod(t *rapid.T) *corev1.Pod {
 	if chance(t, 20) {
 		pod.Spec.Volumes = volumes(t)
 	}
-	if Storage && chance(t, 35) {
+	if chance(t, 35) {
 		pod.Spec.Volumes = append(pod.Spec.Volumes, moreVolumes(t)...)
 	}
 	setOwnRules(t, &pod.Spec)
-	if Preemption {
-		setPreemptor(t, pod)
-	}
+	setPreemptor(t, pod)
 	return pod
 }
 
@@ -50,12 +48,10 @@ func boundPod(t *rapid.T, index int, node string) *corev1.Pod {
 	if chance(t, 30) {
 		pod.Spec.Volumes = volumes(t)
 	}
-	if Storage && chance(t, 35) {
+	if chance(t, 35) {
 		pod.Spec.Volumes = append(pod.Spec.Volumes, moreVolumes(t)...)
 	}
-	if Preemption {
-		setVictim(t, pod, index)
-	}
+	setVictim(t, pod, index)
 	if chance(t, 15) {
 		setResize(t, pod)
 	}
@@ -83,10 +79,8 @@ func newPod(t *rapid.T, name string, repels float64) *corev1.Pod {
 
 // setOwnRules draws the rules that matter only when the pod is asked about.
 func setOwnRules(t *rapid.T, spec *corev1.PodSpec) {
-	if Storage {
-		setImages(t, spec)
-		setFeatureNeeds(t, spec)
-	}
+	setImages(t, spec)
+	setFeatureNeeds(t, spec)
 	spec.Tolerations = some(t, 60, 4, toleration)
 	if chance(t, 8) {
 		spec.NodeSelector = map[string]string{}

@@ -132,7 +132,7 @@ func nominatedPod(t *rapid.T, name string) *corev1.Pod {
 	if chance(t, 25) {
 		pod.Spec.Volumes = volumes(t)
 	}
-	if Storage && chance(t, 35) {
+	if chance(t, 35) {
 		pod.Spec.Volumes = append(pod.Spec.Volumes, moreVolumes(t)...)
 	}
 	return pod

@@ -32,9 +32,9 @@ const otherScheduler = "other-scheduler"
 
 var (
 	scorePlugin = oneOf("TaintToleration", "NodeAffinity", "NodeResourcesFit", "PodTopologySpread",
-		"InterPodAffinity", "NodeResourcesBalancedAllocation")
+		"InterPodAffinity", "NodeResourcesBalancedAllocation", "ImageLocality", "VolumeBinding")
 	filterPlugin = oneOf("NodeUnschedulable", "TaintToleration", "NodeAffinity", "NodePorts", "NodeResourcesFit",
-		"VolumeRestrictions", "VolumeBinding", "VolumeZone", "PodTopologySpread", "InterPodAffinity")
+		"VolumeRestrictions", "NodeVolumeLimits", "VolumeBinding", "VolumeZone", "PodTopologySpread", "InterPodAffinity", "NodeDeclaredFeatures")
 )
 
 // Profiles draws a configuration that the scheduler accepts.

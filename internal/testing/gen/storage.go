@@ -26,6 +26,7 @@ const (
 	ebsPlugin  = "kubernetes.io/aws-ebs"
 	gcePlugin  = "kubernetes.io/gce-pd"
 
+	lateClass  = "late"
 	localClass = "local"
 	poolClass  = "pool"
 
@@ -36,12 +37,12 @@ const (
 
 var (
 	driverNames  = []string{plainDriver, poolDriver, ebsDriver, gceDriver}
-	classNames   = []string{LateClass, localClass, poolClass, "legacy", "now"}
+	classNames   = []string{lateClass, localClass, poolClass, "legacy", "now"}
 	provisioners = map[string]string{
-		LateClass: plainDriver, localClass: "kubernetes.io/no-provisioner", poolClass: poolDriver, "legacy": ebsPlugin, "now": plainDriver,
+		lateClass: plainDriver, localClass: "kubernetes.io/no-provisioner", poolClass: poolDriver, "legacy": ebsPlugin, "now": plainDriver,
 	}
 	waitingNames = []string{"w0", "w1", "w2", "w3"}
-	waitingClass = oneOf(LateClass, LateClass, localClass, localClass, localClass, poolClass, poolClass, "legacy")
+	waitingClass = oneOf(lateClass, lateClass, localClass, localClass, localClass, poolClass, poolClass, "legacy")
 	accessMode   = oneOf(corev1.ReadWriteOnce, corev1.ReadWriteOnce, corev1.ReadWriteOnce, corev1.ReadWriteOnce, corev1.ReadWriteMany)
 )
 
@@ -219,7 +220,7 @@ func staticVolume(t *rapid.T, name string) *corev1.PersistentVolume {
 	v := &corev1.PersistentVolume{ObjectMeta: stored("", name)}
 	v.Labels, v.Status.Phase = map[string]string{diskKey: disk(t)}, corev1.VolumeAvailable
 	v.Spec.Local = &corev1.LocalVolumeSource{Path: "/" + name}
-	v.Spec.StorageClassName = pick(t, localClass, localClass, localClass, localClass, localClass, localClass, LateClass, poolClass)
+	v.Spec.StorageClassName = pick(t, localClass, localClass, localClass, localClass, localClass, localClass, lateClass, poolClass)
 	v.Spec.Capacity = corev1.ResourceList{corev1.ResourceStorage: *size(t, 2, 5, 5, 8, 10, 10)}
 	v.Spec.AccessModes = several(t, 40, 3, accessMode)
 	v.Spec.VolumeMode, v.Spec.VolumeAttributesClassName = volumeMode(t), attributesClass(t)
@@ -294,7 +295,7 @@ func csiNode(t *rapid.T, name string) *storagev1.CSINode {
 }
 
 func capacity(t *rapid.T, name string) *storagev1.CSIStorageCapacity {
-	c := &storagev1.CSIStorageCapacity{ObjectMeta: stored("kube-system", name), StorageClassName: pick(t, poolClass, poolClass, poolClass, poolClass, LateClass)}
+	c := &storagev1.CSIStorageCapacity{ObjectMeta: stored("kube-system", name), StorageClassName: pick(t, poolClass, poolClass, poolClass, poolClass, lateClass)}
 	if chance(t, 95) {
 		c.Capacity = size(t, 0, 2, 5, 10, 10, 40)
 		// Upstream's score panics on a maximum size without a capacity.

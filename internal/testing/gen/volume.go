@@ -11,10 +11,6 @@ import (
 	"pgregory.net/rapid"
 )
 
-// LateClass is the only StorageClass that claims name. It stands for one that
-// waits for the first consumer.
-const LateClass = "late"
-
 const (
 	ephemeralVolume = "scratch"
 	// Other pods may name this pod's ephemeral claim as an ordinary one.
@@ -52,7 +48,7 @@ func claim(t *rapid.T, namespace, name string) *corev1.PersistentVolumeClaim {
 	c.Spec.VolumeName, c.Status.Phase = pick(t, volumeNames...), corev1.ClaimBound
 	c.Spec.AccessModes = several(t, 10, 2, oneOf(corev1.ReadWriteOnce, corev1.ReadWriteMany, corev1.ReadWriteOncePod))
 	if chance(t, 20) {
-		c.Spec.StorageClassName = ptr.To(LateClass)
+		c.Spec.StorageClassName = ptr.To(lateClass)
 	}
 	if chance(t, 12) {
 		switch below(t, 5) {
@@ -65,13 +61,13 @@ func claim(t *rapid.T, namespace, name string) *corev1.PersistentVolumeClaim {
 		case 3:
 			c.Annotations = nil
 		default:
-			c.Spec.VolumeName, c.Spec.StorageClassName = "", pick(t, nil, ptr.To(""), ptr.To(LateClass))
+			c.Spec.VolumeName, c.Spec.StorageClassName = "", pick(t, nil, ptr.To(""), ptr.To(lateClass))
 			if chance(t, 25) {
-				c.Annotations[corev1.BetaStorageClassAnnotation] = pick(t, "", LateClass)
+				c.Annotations[corev1.BetaStorageClassAnnotation] = pick(t, "", lateClass)
 			}
 		}
 	}
-	if Storage && c.Spec.StorageClassName == nil && c.Annotations[corev1.BetaStorageClassAnnotation] != "" {
+	if c.Spec.StorageClassName == nil && c.Annotations[corev1.BetaStorageClassAnnotation] != "" {
 		c.Spec.StorageClassName = ptr.To("") // upstream's score panics on nil
 	}
 	return c
@@ -80,12 +76,12 @@ func claim(t *rapid.T, namespace, name string) *corev1.PersistentVolumeClaim {
 // ephemeralClaim draws the claim behind a pod's ephemeral volume.
 func ephemeralClaim(t *rapid.T, namespace, pod string) *corev1.PersistentVolumeClaim {
 	c := claim(t, namespace, pod+"-"+ephemeralVolume)
-	if Storage && chance(t, 50) {
+	if chance(t, 50) {
 		c = waitingClaim(t, namespace, c.Name)
 	}
 	// A running pod whose claim is not its own aborts the cycles of others, so that is rare.
 	odds := 1.0
-	if Storage && !slices.Contains(pendingNames, pod) {
+	if !slices.Contains(pendingNames, pod) {
 		odds = 0.05
 	}
 	owner := metav1.OwnerReference{APIVersion: "v1", Kind: "Pod", Name: pod, UID: stored(namespace, pod).UID, Controller: ptr.To(true)}
@@ -118,8 +114,6 @@ func persistentVolume(t *rapid.T, name string) *corev1.PersistentVolume {
 	list(12, corev1.LabelTopologyRegion, region)
 	list(12, corev1.LabelFailureDomainBetaZone, zone)
 	list(6, corev1.LabelFailureDomainBetaRegion, region)
-	if Storage {
-		setSource(t, v)
-	}
+	setSource(t, v)
 	return v
 }
