@@ -46,7 +46,7 @@ func TestZeroValuesAreReady(t *testing.T) {
 	var e fit.Explanation
 	require.Equal(t, "no nodes available to schedule pods", e.Message())
 	require.Contains(t, e.String(), "there are no nodes")
-	require.JSONEq(t, `{"pod": "", "message": "no nodes available to schedule pods", "feasible": []}`, encode(t, &e))
+	require.JSONEq(t, `{"pod": "", "summary": " fits nowhere: there are no nodes", "message": "no nodes available to schedule pods", "feasible": []}`, encode(t, &e))
 	_, ok = e.Node("a")
 	require.False(t, ok)
 }

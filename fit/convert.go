@@ -20,14 +20,10 @@ func convert[From, To any](from []From, one func(From) To) []To {
 }
 
 func nodeReport(from explain.NodeReport) NodeReport {
-	r := NodeReport{
-		Name: from.Name, Failures: convert(from.Failures, failure), Resolvable: from.Resolvable,
+	return NodeReport{
+		Name: from.Name, Failed: Rules(from.Failed), Failures: convert(from.Failures, failure), MoreFailures: from.MoreFailures, Resolvable: from.Resolvable,
 		Total: from.Total, Scores: convert(from.Scores, func(s explain.PluginScore) PluginScore { return PluginScore(s) }),
 	}
-	for i := range r.Failures {
-		r.Failed |= r.Failures[i].Rule
-	}
-	return r
 }
 
 func failure(f explain.Failure) Failure {

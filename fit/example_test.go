@@ -63,22 +63,16 @@ func ExampleCluster_Explain() {
 	fmt.Print(explanation)
 	// Output:
 	// 0/3 nodes are available: 3 node(s) didn't match Pod's node affinity/selector.
-	// default/web-2 fits 0 of 3 nodes
+	// default/web-2 fits 0 of 3 nodes: no node has size=Large; change size=Large to size=large in the nodeSelector
 	//   Likely mistake: no node has size=Large; did you mean size=large?
 	//     at spec.nodeSelector[size]
-	//   Not on 2 nodes (node-b, node-c):
+	//   Closest, 1 node (node-c):
 	//     NodeAffinity  needs size=Large
-	//                   found size=small
 	//                   found size=large
-	//   Not on 1 node (node-a):
-	//     NodeAffinity     needs size=Large
-	//                      found size=small
-	//     Resources        needs 2 of cpu
-	//                      found 1 free of 3
-	//     PodAntiAffinity  needs no pod with app=web (namespace default) in the same kubernetes.io/hostname
-	//                      found default/web-1 in kubernetes.io/hostname=node-a
-	//   To fit 2 nodes (node-b, node-c):
-	//     remove size=Large from the nodeSelector
+	//   Not on 2 other nodes, for NodeAffinity (1), Resources (1)
+	//   No eviction helps: other pods are not the cause
+	//   It would fit if you:
+	//     change size=Large to size=large in the nodeSelector (then on node-c)
 }
 
 // The caller's own filter goes before Score, and its own score after.

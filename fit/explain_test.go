@@ -199,6 +199,7 @@ func TestExplanationAsJSON(t *testing.T) {
 	}`
 	require.JSONEq(t, `{
 		"pod": "default/p",
+		"summary": "default/p fits 0 of 1 node: no node has size=Large; change size=Large to size=large in the nodeSelector",
 		"preemption": {"message": "preemption: 0/1 nodes are available: 1 Preemption is not helpful for scheduling.", "unchecked": "SchedulingGates"},
 		"message": "0/1 nodes are available: 1 node(s) didn't match Pod's node affinity/selector.",
 		"unchecked": "SchedulingGates",
@@ -207,7 +208,7 @@ func TestExplanationAsJSON(t *testing.T) {
 			"text": "no node has size=Large; did you mean size=large?"
 		}],
 		"suggestions": [{
-			"changes": [{"rule": "NodeAffinity", "field": "spec.nodeSelector[size]", "action": "remove size=Large from the nodeSelector"}],
+			"changes": [{"rule": "NodeAffinity", "field": "spec.nodeSelector[size]", "action": "change size=Large to size=large in the nodeSelector"}],
 			"nodes": ["a"]
 		}],
 		"groups": [{"nodes": ["a"], "failures": [`+failure+`]}],
@@ -216,7 +217,7 @@ func TestExplanationAsJSON(t *testing.T) {
 	}`, encode(t, explain(t, cluster, pod("p", selectsNode("size", "Large"), gated))))
 
 	require.Contains(t, encode(t, explain(t, cluster, pod("", func(p *corev1.Pod) { p.GenerateName = "web-" }))),
-		`{"pod":"default/web-*","feasible":[{"name":"a","total":397,"scores":[{"plugin":"TaintToleration","raw":0,"normalized":100,"weighted":300},`)
+		`{"pod":"default/web-*","summary":"default/web-* fits 1 of 1 node","feasible":[{"name":"a","total":397,"scores":[{"plugin":"TaintToleration","raw":0,"normalized":100,"weighted":300},`)
 }
 
 func TestTextEscapesControlCharacters(t *testing.T) {
@@ -243,7 +244,7 @@ func TestThousandsOfNodesReadAsAFewLines(t *testing.T) {
 		e := explain(t, cluster, plan.Incoming(shape, 0))
 		lines := strings.Split(e.String(), "\n")
 		t.Log(shape, "takes", len(lines), "lines")
-		require.Less(t, len(lines), 60, e.String())
+		require.Less(t, len(lines), 25, e.String())
 		for _, line := range lines {
 			require.Less(t, len(line), 300, line)
 		}

@@ -1,8 +1,7 @@
 package fit
 
 import (
-	"encoding/json"
-	"errors"
+	"math"
 
 	"github.com/podfit/podfit/internal/explain"
 	"github.com/podfit/podfit/internal/opaque"
@@ -14,6 +13,7 @@ import (
 // use. The zero value is that of a cluster with no nodes.
 type Explanation struct {
 	explanationBox
+	brief bool
 }
 
 type explanationBox = opaque.Box[explain.Explanation]
@@ -27,9 +27,12 @@ func (e *Explanation) Fits() bool { return e.inner().Feasible() > 0 && e.Uncheck
 // on preemption, which Preemption has, or "" if a node is feasible.
 func (e *Explanation) Message() string { return e.inner().Message() }
 
-// String returns the explanation as short, aligned text for people: likely
-// mistakes first, then the best nodes, the causes and the ways out. Control
-// characters are escaped. The wording may change.
+// Summary returns one sentence for people. For a pod that fits nowhere it names the
+// cause and the way out. Control characters are escaped. The wording may change.
+func (e *Explanation) Summary() string { return e.inner().Summary() }
+
+// String returns the Summary and then, in a few aligned lines, likely mistakes, the
+// best or the closest nodes, and the ways out. The wording may change.
 func (e *Explanation) String() string { return e.inner().String() }
 
 // Unchecked returns the rules that apply to the pod but were not evaluated.
@@ -42,54 +45,41 @@ func (e *Explanation) Node(name string) (NodeReport, bool) {
 }
 
 // Feasible returns the reports of the feasible nodes, best first and then by name.
-func (e *Explanation) Feasible() []NodeReport { return convert(e.inner().Ranking(), nodeReport) }
+func (e *Explanation) Feasible() []NodeReport {
+	return convert(e.inner().Best(math.MaxInt), nodeReport)
+}
 
 // Groups returns the nodes that fail, with those that fail alike together, the
 // largest group first.
 func (e *Explanation) Groups() (groups []Group) {
-	for names, first := range e.inner().Groups {
-		groups = append(groups, Group{names, nodeReport(first).Failures})
+	for _, slots := range e.inner().Groups() {
+		groups = append(groups, Group{Nodes: e.inner().Names(slots), Failures: nodeReport(e.inner().Report(slots[0], math.MaxInt)).Failures})
 	}
 	return groups
 }
 
 // Suggestions returns, for a pod that fits nowhere, up to five of the smallest
-// sets of changes that would let it fit, those that open the most nodes first.
-// Each has been verified by filtering the changed pod. The search stops after
-// some hundred sets, which only a pod with dozens of hard constraints reaches.
+// sets of changes to it that would let it fit, those that open the most nodes
+// first. Each has been verified by filtering the changed pod, and none is harmful,
+// as it would be to tolerate a node that is not ready or to do without a claim.
+// After some hundred sets the search settles for one from which nothing can be
+// left out.
 func (e *Explanation) Suggestions() (list []Suggestion) {
 	for changes, nodes := range e.inner().Suggestions {
-		list = append(list, Suggestion{convert(changes, change), nodes})
+		list = append(list, Suggestion{Changes: convert(changes, change), Nodes: nodes})
+	}
+	return list
+}
+
+// Remedies returns, for a pod that fits nowhere and preempts nobody, a few changes to
+// the cluster that would let it fit, such as uncordoning a node or adding one. Each
+// has been verified on a copy of the cluster.
+func (e *Explanation) Remedies() (list []Remedy) {
+	for r := range e.inner().Remedies {
+		list = append(list, Remedy(r))
 	}
 	return list
 }
 
 // Hints returns the likely mistakes in the pod's rules, whether or not it fits.
 func (e *Explanation) Hints() []Hint { return convert(e.inner().Hints, hint) }
-
-// MarshalJSON encodes what the methods return: "pod", "message", "unchecked",
-// "preemption", "hints", "suggestions", "groups", "feasible", and in "failed" the report of
-// every other node.
-func (e *Explanation) MarshalJSON() ([]byte, error) {
-	var failed []NodeReport
-	for r := range e.inner().Failed {
-		failed = append(failed, nodeReport(r))
-	}
-	return json.Marshal(struct {
-		Pod         string       `json:"pod"`
-		Message     string       `json:"message,omitempty"`
-		Unchecked   Rules        `json:"unchecked,omitempty"`
-		Preemption  Preemption   `json:"preemption,omitzero"`
-		Hints       []Hint       `json:"hints,omitempty"`
-		Suggestions []Suggestion `json:"suggestions,omitempty"`
-		Groups      []Group      `json:"groups,omitempty"`
-		Feasible    []NodeReport `json:"feasible"`
-		Failed      []NodeReport `json:"failed,omitempty"`
-	}{e.inner().Pod, e.Message(), e.Unchecked(), e.Preemption(), e.Hints(), e.Suggestions(), e.Groups(), e.Feasible(), failed})
-}
-
-// UnmarshalJSON returns an error, as the JSON has too little to make an Explanation
-// of. Decode it into a struct with the fields that MarshalJSON names.
-func (*Explanation) UnmarshalJSON([]byte) error {
-	return errors.New("a fit.Explanation cannot be decoded: decode it into a struct with the fields that its MarshalJSON names")
-}

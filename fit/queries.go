@@ -42,7 +42,7 @@ func (s *state) Explain(p *Pod) (*Explanation, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Explanation{opaque.Wrap(*e)}, nil
+	return &Explanation{explanationBox: opaque.Wrap(*e)}, nil
 }
 
 // ExplainNode is Check with the reasons: the report that Explain would give for one

@@ -14,6 +14,8 @@ type NodeReport struct {
 	Name     string    `json:"name"`
 	Failed   Rules     `json:"failed,omitempty"`
 	Failures []Failure `json:"failures,omitempty"`
+	// MoreFailures counts those that JSON leaves out. It is 0 elsewhere.
+	MoreFailures int `json:"moreFailures,omitempty"`
 	// Resolvable reports whether the scheduler would try to make room by
 	// evicting pods: its status for the node is Unschedulable, and not
 	// UnschedulableAndUnresolvable. That follows from the first rule to fail.
@@ -108,15 +110,29 @@ type Group struct {
 	Nodes []string `json:"nodes"` // sorted
 	// Failures are the first node's. The others' may differ in what was found.
 	Failures []Failure `json:"failures"`
+
+	// These count what JSON leaves out. They are 0 elsewhere.
+	MoreNodes    int `json:"moreNodes,omitempty"`
+	MoreFailures int `json:"moreFailures,omitempty"`
 }
 
 // A Suggestion is a set of changes to the pod that lets it fit.
 type Suggestion struct {
 	Changes []Change `json:"changes"`
 	Nodes   []string `json:"nodes"` // those that it would fit, sorted
+	// MoreNodes counts those that brief JSON leaves out. It is 0 elsewhere.
+	MoreNodes int `json:"moreNodes,omitempty"`
 }
 
-// A Change takes one constraint off a pod.
+// A Remedy is a change to the cluster that lets a pod fit. It is plain data.
+type Remedy struct {
+	Actions []string `json:"actions"` // in words; some may be to the pod
+	// Node is the one that the pod then fits, or with NewNode, the model of the new one.
+	Node    string `json:"node"`
+	NewNode bool   `json:"newNode,omitempty"`
+}
+
+// A Change corrects one constraint of a pod, or takes it off.
 type Change struct {
 	Rule   Rules  `json:"rule"`
 	Field  string `json:"field"`

@@ -12,14 +12,15 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/testing/answer"
 	"github.com/podfit/podfit/internal/testing/gen"
-	"github.com/podfit/podfit/taint"
 )
 
 const (
@@ -51,17 +52,24 @@ func dropLifted[T any](list []T, path string, lifted func(string) bool) (kept []
 func lift(pod *corev1.Pod, nodes []*corev1.Node, lifted func(constraint string) bool) *corev1.Pod {
 	pod = pod.DeepCopy()
 	spec := &pod.Spec
-	taints := []corev1.Taint{taint.Cordon()}
+	var taints []corev1.Taint
 	for _, n := range nodes {
 		taints = append(taints, n.Spec.Taints...)
 	}
 	for _, t := range taints {
-		if t.Effect != corev1.TaintEffectPreferNoSchedule && lifted(fmt.Sprintf("add the toleration {key: %s, operator: Exists, effect: %s}", t.Key, t.Effect)) {
+		if t.Effect != corev1.TaintEffectPreferNoSchedule && t.Key != corev1.TaintNodeUnschedulable && lifted(fmt.Sprintf("add the toleration {key: %s, operator: Exists, effect: %s}", t.Key, t.Effect)) {
 			tolerates(corev1.Toleration{Key: t.Key, Operator: corev1.TolerationOpExists, Effect: t.Effect})(pod)
 		}
 	}
-	maps.DeleteFunc(spec.NodeSelector, func(key, _ string) bool { return lifted("spec.nodeSelector[" + key + "]") })
+	owner := metav1.GetControllerOf(pod)
+	daemon := owner != nil && owner.Kind == "DaemonSet"
+	maps.DeleteFunc(spec.NodeSelector, func(key, _ string) bool { return !daemon && lifted("spec.nodeSelector["+key+"]") })
 	liftRequests(spec, lifted)
+	for i := range spec.TopologySpreadConstraints {
+		if lifted(fmt.Sprintf("spec.topologySpreadConstraints[%d].nodeTaintsPolicy", i)) {
+			spec.TopologySpreadConstraints[i].NodeTaintsPolicy = ptr.To(corev1.NodeInclusionPolicyHonor)
+		}
+	}
 	spec.TopologySpreadConstraints = dropLifted(spec.TopologySpreadConstraints, "spec.topologySpreadConstraints", lifted)
 
 	a := ensure(&spec.Affinity)
@@ -70,7 +78,7 @@ func lift(pod *corev1.Pod, nodes []*corev1.Node, lifted func(constraint string) 
 	*join, *avoid = dropLifted(*join, affinityAt, lifted), dropLifted(*avoid, antiAffinityAt, lifted)
 
 	required := &ensure(&a.NodeAffinity).RequiredDuringSchedulingIgnoredDuringExecution
-	if *required == nil {
+	if *required == nil || daemon {
 		return pod
 	}
 	size := func(t corev1.NodeSelectorTerm) int { return len(t.MatchExpressions) + len(t.MatchFields) }
@@ -125,7 +133,8 @@ func subsets(of []string, size int) (sets [][]string) {
 	return sets
 }
 
-// suggestionsAreTheSmallest counts the changes that it has verified, by rule.
+// suggestionsAreTheSmallest counts the changes that it has verified, by rule, and the
+// remedies under Cordon.
 func suggestionsAreTheSmallest(seen map[fit.Rules]int) func(*rapid.T) {
 	return func(t *rapid.T) {
 		objects := gen.Cluster().Draw(t, "cluster")
@@ -150,6 +159,7 @@ func suggestionsAreTheSmallest(seen map[fit.Rules]int) func(*rapid.T) {
 				require.Empty(t, e.Suggestions())
 			} else {
 				requireSuggestions(t, cluster, only[*corev1.Node](objects), pod, e)
+				seen[fit.Cordon] += requireRemedies(t, cluster, pod, e)
 			}
 			for _, s := range e.Suggestions() {
 				for _, c := range s.Changes {
@@ -160,12 +170,58 @@ func suggestionsAreTheSmallest(seen map[fit.Rules]int) func(*rapid.T) {
 	}
 }
 
+// nearlyFits reports whether a smaller request is worth suggesting.
+func nearlyFits(s *fit.Shortfall) bool {
+	requested, allocatable := s.Requested.AsApproximateFloat64(), s.Allocatable.AsApproximateFloat64()
+	free := s.Allocatable.DeepCopy()
+	free.Sub(s.Used)
+	return free.Sign() > 0 && 2*free.AsApproximateFloat64() >= min(requested, allocatable)
+}
+
+// requireRemedies makes the changes that have no more to them than their words say.
+func requireRemedies(t *rapid.T, cluster *fit.Cluster, pod *corev1.Pod, e *fit.Explanation) (verified int) {
+	for _, remedy := range e.Remedies() {
+		sim := cluster.Simulate()
+		n, err := sim.Node(remedy.Node)
+		require.NoError(t, err)
+		if action := strings.Join(remedy.Actions, ";"); strings.HasPrefix(action, "add a node like ") && !strings.Contains(action, " with ") {
+			if pod.Spec.Volumes != nil {
+				continue // the new node would need its drivers too
+			}
+			if _, zone, found := strings.Cut(action, " in zone "); found {
+				metav1.SetMetaDataLabel(&n.ObjectMeta, corev1.LabelTopologyZone, zone)
+			}
+			n.Name = "new"
+			metav1.SetMetaDataLabel(&n.ObjectMeta, corev1.LabelHostname, n.Name)
+		} else if action != "uncordon "+n.Name {
+			continue
+		}
+		n.UID, n.Spec.Unschedulable = "uid", false
+		n.Spec.Taints = slices.DeleteFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable })
+		require.NoError(t, sim.Set(n))
+		verdict, err := sim.Check(compile(t, pod), n.Name)
+		require.NoError(t, err)
+		require.Zero(t, verdict.Failed, remedy)
+		verified++
+	}
+	return verified
+}
+
 func requireSuggestions(t *rapid.T, cluster *fit.Cluster, nodes []*corev1.Node, pod *corev1.Pod, e *fit.Explanation) {
 	var r fit.Result
+	if slices.ContainsFunc(e.Hints(), func(h fit.Hint) bool { return h.NearMiss != "" }) {
+		return // TestSlipsAreCorrected
+	}
 	opens := func(set []string) []string {
 		edited := lift(pod, nodes, func(c string) bool { return slices.Contains(set, c) })
 		_ = cluster.Filter(compile(t, edited), &r) // an error leaves no nodes
-		return names(&r)
+		return slices.DeleteFunc(names(&r), func(node string) bool {
+			report, _ := e.Node(node)
+			return slices.ContainsFunc(report.Failures, func(f fit.Failure) bool {
+				// Nobody is told to squeeze in beside a nominated pod.
+				return f.Field == "spec.priority" || f.Resource != nil && !nearlyFits(f.Resource)
+			})
+		})
 	}
 	const deepest = 3
 	size, counts := deepest+1, []int(nil)
@@ -196,7 +252,7 @@ func requireSuggestions(t *rapid.T, cluster *fit.Cluster, nodes []*corev1.Node, 
 	for n := 1; n <= min(size, deepest); n++ {
 		var want []int
 		for _, set := range subsets(all, n) {
-			if opened := opens(set); opened != nil {
+			if opened := opens(set); len(opened) > 0 {
 				require.Equal(t, size, n, "%q would do, not only %v", set, e.Suggestions())
 				want = append(want, len(opened))
 			}
@@ -265,7 +321,7 @@ func TestSuggestions(t *testing.T) {
 		},
 		"a pinned manifest": {
 			pod("p", unstored, on("a"), requests("cpu", "8")),
-			[]string{"spec.nodeName opens c", "spec.containers[*].resources.requests[cpu] opens a"},
+			[]string{"spec.containers[*].resources.requests[cpu] opens a", "spec.nodeName opens c"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) { require.Equal(t, c.want, suggested(explain(t, cluster, c.pod))) })

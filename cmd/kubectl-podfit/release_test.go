@@ -82,8 +82,19 @@ func (s shell) kubectl(args ...string) string {
 
 // The first line of each answer has the cause, and a way out.
 var causes = map[string][]string{
-	"misspelt": {}, "large": {}, "intolerant": {}, "cordoned": {}, "not-ready": {}, "gpu": {}, "port": {},
-	"no-claim": {}, "far-volume": {}, "gated": {}, "apart": {}, "lonely": {}, "skewed": {},
+	"misspelt":   {"no node has disk=SSD", "change disk=SSD to disk=ssd"},
+	"large":      {"needs 3 of cpu, and east-1 has only 2 free", "add a node like east-1"},
+	"intolerant": {"gpu-1 has the taint dedicated=gpu:NoSchedule", "add the toleration"},
+	"cordoned":   {"old-1 is cordoned", "uncordon old-1"},
+	"not-ready":  {"new-1 is not ready", "the network plugin is not initialised", "make new-1 ready again"},
+	"gpu":        {"needs 1 of example.com/gpu, and gpu-1 has none free", "add a node like gpu-1"},
+	"port":       {"host port 80/TCP is taken on east-1 by default/web-1", "add a node"},
+	"no-claim":   {"claim gone", "no such claim"},
+	"far-volume": {"zone=north for the volume of claim north", "add a node like east-1 in zone north"},
+	"gated":      {"until its gates are removed"},
+	"apart":      {"anti-affinity keeps it from default/web-1", "add a node"},
+	"lonely":     {"there is no pod with app=cache", "start such a pod"},
+	"skewed":     {"would make a skew of 3", "set nodeTaintsPolicy: Honor"},
 }
 
 func TestEndToEnd(t *testing.T) {

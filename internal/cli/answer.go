@@ -60,6 +60,7 @@ func (x *explainer) tell(answers []*answer) error {
 		if a.Like != "" && !x.All {
 			a = &answer{heading: a.heading, Like: a.Like}
 		}
+		a.Explanation = x.brief(a.Explanation)
 		if err := x.report(a, func() {
 			if a.Like == "" {
 				a.print(x.out, x.All)
@@ -77,10 +78,10 @@ func (a *answer) print(out *printer, all bool) {
 	case a.Plan != nil:
 		a.printPlan(out, all)
 	case a.Error != "":
-		out.line("%s fits nowhere: the scheduler gives up on it", a.Name)
-		out.line("  %s", a.Error)
+		out.headline(a.Verdict, "%s fits nowhere: the scheduler gives up on it: %s", a.Name, a.Error)
 	default:
-		out.explanation("", a.Explanation)
+		out.headline(a.Verdict, "%s", a.Explanation.Summary())
+		out.details("", a.Explanation)
 		if all {
 			printScores(out, a.Explanation.Feasible())
 		}

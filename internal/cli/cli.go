@@ -11,8 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
+	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/text"
 )
 
@@ -28,6 +30,8 @@ type Command struct {
 	Options
 	// Live is read when the files hold no nodes. Without it, no files mean a sample.
 	Live Server
+	// With are options that every Cluster gets.
+	With []fit.Option
 
 	name     string
 	out      *printer
@@ -39,6 +43,7 @@ type Command struct {
 // New returns a Command whose messages begin with name.
 func New(name string, stdin io.Reader, stdout, stderr io.Writer) *Command {
 	c := &Command{name: name, out: newPrinter(stdout), stdin: stdin, stderr: stderr}
+	c.out.colour = isDevice(stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	if isDevice(stderr) {
 		c.progress.w = stderr
 	}

@@ -175,6 +175,15 @@ func likeness(pod *corev1.Pod) string {
 	return string(key)
 }
 
+func verdictOn(e *fit.Explanation) string {
+	if p := e.Preemption(); p.Node != "" && p.Unchecked == 0 {
+		return preempts
+	} else if p.Node != "" {
+		return unchecked
+	}
+	return verdict(e.Message() == "", e.Unchecked())
+}
+
 // judge answers for one pod alone.
 func (x *explainer) judge(a *answer, pod *corev1.Pod) error {
 	// The question is where else it could run, even for a manifest.
@@ -185,7 +194,7 @@ func (x *explainer) judge(a *answer, pod *corev1.Pod) error {
 	}
 	switch {
 	case err == nil:
-		a.Verdict = verdict(a.Explanation.Message() == "", a.Explanation.Unchecked())
+		a.Verdict = verdictOn(a.Explanation)
 		a.compareWith(recordedMessage(pod))
 	case pod.UID != "": // the cluster took it, so this is why it is pending
 		a.Error, a.Verdict, err = cause(err).Error(), pending, nil

@@ -103,7 +103,7 @@ func TestRemarks(t *testing.T) {
 
 	gated := pipe(node+pod("name: p", "schedulingGates: [{name: g}]"), "-fail")
 	require.Equal(t, No, gated.Code)
-	require.Contains(t, gated.Stdout, "may fit 1 of 1 node\n  Not checked:")
+	require.Contains(t, gated.Stdout, "may fit 1 of 1 node, but the scheduler leaves the pod alone")
 
 	malformed := "topologySpreadConstraints: [{maxSkew: 1, topologyKey: k, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {'a b': c}}}]"
 	require.Contains(t, pipe(node+pod("name: p, namespace: n, uid: u", malformed)).Stderr, "namespace", "n is YAML for false")

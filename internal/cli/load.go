@@ -15,10 +15,17 @@ import (
 // load reads the input into s.cluster. It first hands each object to keep, which
 // says whether the cluster is to have it.
 func (s *inquiry) load(keep func(kinds.Object) (store bool, err error)) error {
-	s.cluster = new(fit.Cluster)
+	var sc scheduler
+	var err error
+	if s.cluster, err = fit.NewCluster(s.With...); err != nil {
+		return err
+	}
 	var overrides []kinds.Object // of the files, which count for more than the live cluster's
 	wanted := map[string]bool{}
-	err := s.read(func(object kinds.Object) error {
+	err = s.read(func(object kinds.Object) error {
+		if err := sc.note(object); err != nil || isConfiguration(object) {
+			return err
+		}
 		store, err := keep(object)
 		if err != nil {
 			return cause(err)
@@ -45,7 +52,7 @@ func (s *inquiry) load(keep func(kinds.Object) (store bool, err error)) error {
 	for kind := range s.missing {
 		s.cluster.Withhold(kind, true)
 	}
-	return nil
+	return s.configure(&sc)
 }
 
 func (s *inquiry) set(object kinds.Object) error {
@@ -94,8 +101,6 @@ func (s *inquiry) noteLacking(wanted map[string]bool) {
 			strings.Join(lacking, " or "), strings.Join(lacking, ","))
 	}
 }
-
-func isConfiguration(object kinds.Object) bool { return kindOf(object) == "KubeSchedulerConfiguration" }
 
 // cause takes the object's name off an error of podfit's, as the reader adds it.
 func cause(err error) error {

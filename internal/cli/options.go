@@ -16,6 +16,7 @@ type Options struct {
 	All      bool
 	Pod      string
 	Selector string
+	Release  string
 	By       string
 	Prices   map[string]float64
 	Limit    int
@@ -26,7 +27,7 @@ type Options struct {
 }
 
 // commonFlags are those of every question.
-const commonFlags = "f o fail all"
+const commonFlags = "f o fail all release"
 
 // FlagSet returns the flags of some questions, bound to o.
 func (o *Options) FlagSet(questions ...Question) *flag.FlagSet {
@@ -38,6 +39,7 @@ func (o *Options) FlagSet(questions ...Question) *flag.FlagSet {
 	all.StringVar(&o.Format, "o", "text", "the output `format`: text, or json for one object a line")
 	all.BoolVar(&o.Fail, "fail", false, "exit with 1 unless all is sure to be well")
 	all.BoolVar(&o.All, "all", false, "leave nothing out: list every node, score and pod")
+	all.StringVar(&o.Release, "release", "", "answer for this `version` of Kubernetes, not the server's or the newest kubelet's")
 	all.StringVar(&o.Pod, "pod", "", "ask only about the pod of this `namespace/name`, running or not")
 	all.StringVar(&o.Selector, "l", "", "a label `selector` that picks the pods or the nodes, in place of their names")
 	all.StringVar(&o.By, "by", groupKeys, "the label `keys` that tell node groups apart, separated by commas")

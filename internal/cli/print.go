@@ -20,6 +20,7 @@ import (
 type printer struct {
 	w      *bufio.Writer
 	blocks int
+	colour bool
 }
 
 func newPrinter(w io.Writer) *printer { return &printer{w: bufio.NewWriter(w)} }
@@ -36,6 +37,18 @@ func (p *printer) block() {
 // line prints one line.
 func (p *printer) line(format string, args ...any) {
 	_, _ = p.w.WriteString(text.Escape(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// The ANSI styles of first lines, by verdict.
+var styles = map[string]string{fits: "1;32", preempts: "1;33", unchecked: "1;33", pending: "1;31"}
+
+// headline prints the first line of an answer, on a terminal in the colour of its verdict.
+func (p *printer) headline(verdict, format string, args ...any) {
+	if !p.colour {
+		p.line(format, args...)
+		return
+	}
+	_, _ = fmt.Fprintf(p.w, "\x1b[%sm%s\x1b[0m\n", styles[verdict], text.Escape(fmt.Sprintf(format, args...)))
 }
 
 // more says how many rows were left out, if any.
@@ -58,9 +71,11 @@ func (p *printer) table(indent string, rows [][]string) {
 	_ = w.Flush()
 }
 
-// explanation prints an explanation, and then the scheduler's message if it has one.
-func (p *printer) explanation(indent string, e *fit.Explanation) {
-	for line := range strings.Lines(e.String()) {
+// details prints what follows the summary of an explanation, and then the
+// scheduler's message if it has one.
+func (p *printer) details(indent string, e *fit.Explanation) {
+	_, rest, _ := strings.Cut(e.String(), "\n")
+	for line := range strings.Lines(rest) {
 		p.line("%s%s", indent, strings.TrimSuffix(line, "\n"))
 	}
 	if message := e.Message(); message != "" {
@@ -108,5 +123,6 @@ func (p *printer) stuck(plan whatif.Plan) {
 		return
 	}
 	p.line("  The first that is left pending:")
-	p.explanation("    ", plan.Why)
+	p.line("    %s", plan.Why.Summary())
+	p.details("    ", plan.Why)
 }

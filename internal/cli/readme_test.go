@@ -21,5 +21,5 @@ func TestTheReadmeShowsRealCodeAndOutput(t *testing.T) {
 		return text
 	}
 	require.Contains(t, strings.ReplaceAll(read("../../fit/example_test.go"), "\n\t", "\n"), block("```go\n"))
-	require.Contains(t, run(ExplainMain, "").Stdout, block("| explain -f -\n"))
+	require.Contains(t, run(ExplainMain, "").Stdout, block("explain -n shop report\n"))
 }

@@ -44,3 +44,11 @@ func shown[T any](s *inquiry, list []T) []T {
 	}
 	return list[:min(len(list), most)]
 }
+
+// brief bounds the JSON of an explanation, which may be nil, unless -all is given.
+func (s *inquiry) brief(e *fit.Explanation) *fit.Explanation {
+	if e == nil || s.All {
+		return e
+	}
+	return e.Brief()
+}

@@ -105,6 +105,12 @@ func (s *State) Explain(p *rule.Pod) (e *explain.Explanation, err error) {
 		}
 		return err
 	})
+	if err == nil && e.Feasible() == 0 && e.Preemption.Node == "" {
+		// Forking takes the write lock, so remedies hold for what may be a moment later.
+		var l lab
+		s.ForkInto(&l.base)
+		e.FindRemedies(&l, p)
+	}
 	return e, err
 }
 

@@ -33,10 +33,12 @@ func All(q *rule.Query) (*Explanation, error) {
 		}
 		return slots
 	})
+	e.near = sync.OnceValue(e.measure)
 	x.noteUnchecked()
 	x.findHints()
 	if e.Feasible() == 0 {
 		e.Preemption = preemption(q, func() *explainer { return x })
+		x.noteOnClosest()
 		x.findSuggestions()
 	} else if err := x.noteScores(); err != nil {
 		return nil, err

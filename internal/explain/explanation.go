@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -37,7 +38,10 @@ type Explanation struct {
 	searched   bitset.Set // the others, if there are such nodes
 
 	scores      []pluginScores // by plugin
+	near        func() *closeness
+	remarks     []string // on the closest node
 	suggestions []suggestion
+	remedies    []remedy
 }
 
 // A note says why a rule is unchecked.
@@ -59,11 +63,13 @@ type pluginScores struct {
 
 // A NodeReport is fit.NodeReport. It is a plain value.
 type NodeReport struct {
-	Name       string
-	Failures   []Failure
-	Resolvable bool
-	Total      int64
-	Scores     []PluginScore
+	Name         string
+	Failed       rule.Set
+	Failures     []Failure
+	MoreFailures int
+	Resolvable   bool
+	Total        int64
+	Scores       []PluginScore
 }
 
 // A Failure is one way in which a node fails a rule. It is a plain value.
@@ -202,13 +208,18 @@ func (e *Explanation) Node(name string) (NodeReport, bool) {
 	return NodeReport{}, false
 }
 
-func (e *Explanation) report(slot int) NodeReport {
+func (e *Explanation) report(slot int) NodeReport { return e.Report(slot, math.MaxInt) }
+
+// Report returns the report of a slot, with no more than so many of its failures.
+func (e *Explanation) Report(slot, most int) NodeReport {
 	r := NodeReport{Name: e.roster.Name(slot)}
 	findings := e.findingsOf(e.classOf[slot])
 	if len(findings) > 0 {
-		r.Failures = make([]Failure, len(findings))
+		r.Failures, r.MoreFailures = make([]Failure, 0, min(most, len(findings))), max(0, len(findings)-most)
 		for i, f := range findings {
-			r.Failures[i] = Failure{f.On(slot), f.Rule.ID}
+			if r.Failed |= f.Rule.ID; i < most {
+				r.Failures = append(r.Failures, Failure{f.On(slot), f.Rule.ID})
+			}
 		}
 		r.Resolvable = e.resolvable(slot)
 		return r
@@ -224,28 +235,39 @@ func (e *Explanation) report(slot int) NodeReport {
 	return r
 }
 
-// Ranking returns the reports of the feasible nodes, best first and then by name.
-func (e *Explanation) Ranking() []NodeReport {
-	reports := make([]NodeReport, 0, e.Feasible())
+// Best returns the reports of up to n feasible nodes, best first and then by name.
+func (e *Explanation) Best(n int) []NodeReport {
+	slots, totals := make([]int, 0, e.Feasible()), make([]int64, len(e.classOf))
 	for slot := range e.nodes.All() {
-		if e.classOf[slot] == 0 {
-			reports = append(reports, e.report(slot))
+		if e.classOf[slot] != 0 {
+			continue
+		}
+		slots = append(slots, slot)
+		for _, s := range e.scores {
+			if s.raw != nil {
+				totals[slot] += s.normalized[slot] * s.weight
+			}
+		}
+		if e.roster.Name(slot) == e.nominated {
+			totals[slot] = math.MaxInt64
 		}
 	}
-	slices.SortFunc(reports, func(a, b NodeReport) int {
-		return cmp.Or(cmp.Compare(b.Total, a.Total), strings.Compare(a.Name, b.Name))
+	slices.SortFunc(slots, func(a, b int) int {
+		if order := cmp.Compare(totals[b], totals[a]); order != 0 {
+			return order
+		}
+		return strings.Compare(e.roster.Name(a), e.roster.Name(b))
 	})
-	if at := slices.IndexFunc(reports, func(r NodeReport) bool { return r.Name == e.nominated }); at > 0 {
-		first := reports[at]
-		copy(reports[1:], reports[:at])
-		reports[0] = first
+	reports := make([]NodeReport, min(n, len(slots)))
+	for i := range reports {
+		reports[i] = e.report(slots[i])
 	}
 	return reports
 }
 
-// groups returns the slots of each class that fails, sorted by name, the
+// Groups returns the slots of each class that fails, sorted by name, the
 // largest class first.
-func (e *Explanation) groups() [][]int {
+func (e *Explanation) Groups() [][]int {
 	groups := make([][]int, len(e.classes))
 	for slot := range e.nodes.All() {
 		if c := e.classOf[slot]; c != 0 {
@@ -261,33 +283,13 @@ func (e *Explanation) groups() [][]int {
 	return groups
 }
 
-func (e *Explanation) names(slots []int) []string {
+// Names returns the names of some slots.
+func (e *Explanation) Names(slots []int) []string {
 	names := make([]string, len(slots))
 	for i, slot := range slots {
 		names[i] = e.roster.Name(slot)
 	}
 	return names
-}
-
-// Groups yields the names of the nodes that fail alike, and the report of the first
-// of them, the largest group first.
-func (e *Explanation) Groups(yield func([]string, NodeReport) bool) {
-	for _, slots := range e.groups() {
-		if !yield(e.names(slots), e.report(slots[0])) {
-			return
-		}
-	}
-}
-
-// Failed yields the report of each node that fails, in the order of Groups.
-func (e *Explanation) Failed(yield func(NodeReport) bool) {
-	for _, slots := range e.groups() {
-		for _, slot := range slots {
-			if !yield(e.report(slot)) {
-				return
-			}
-		}
-	}
 }
 
 // Suggestions yields each set of changes with the sorted names of the nodes that it opens.

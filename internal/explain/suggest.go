@@ -12,6 +12,7 @@ import (
 const (
 	maxSuggestions = 5
 	maxTrials      = 400 // filters run in search of them
+	maxFallbacks   = 8   // sets that are pared down if that does not do
 )
 
 type suggestion struct {
@@ -30,16 +31,16 @@ func (x *explainer) findSuggestions() {
 	}
 	var trials trials
 	x.seedTrials(&trials)
+	seeds := slices.Concat(trials.bySize...)
 
 	original, budget := x.Pod, maxTrials
 	defer x.Reset(x.Store, x.Profile, original)
 	for size := 0; size < len(trials.bySize) && x.e.suggestions == nil; size++ {
 		sets := trials.bySize[size]
-		slices.SortFunc(sets, slices.Compare)
 		for _, set := range sets {
-			if budget--; budget < 0 { // settle for a set that is not the smallest
+			if budget--; budget < 0 {
 				if x.e.suggestions == nil {
-					x.try(original, slices.Concat(set, optional))
+					x.pare(original, seeds[:min(len(seeds), maxFallbacks)])
 				}
 				size = len(trials.bySize)
 				break
@@ -56,19 +57,46 @@ func (x *explainer) findSuggestions() {
 	x.e.suggestions = x.e.suggestions[:min(len(x.e.suggestions), maxSuggestions)]
 }
 
-func (x *explainer) seedTrials(t *trials) {
-classes:
-	for c := range x.e.classes {
-		if x.e.classes[c].size == 0 {
+// pare works from the other end. It adds to each seed the cures of all joint
+// findings, and then takes out every change that is not needed. It keeps the
+// smallest set that comes of it.
+func (x *explainer) pare(original *rule.Pod, seeds [][]int) {
+	var joint, best []int
+	for _, c := range x.Changes {
+		if c.Joint {
+			joint = append(joint, c.Order)
+		}
+	}
+	for _, seed := range seeds {
+		set := slices.Compact(slices.Sorted(slices.Values(slices.Concat(seed, joint))))
+		if x.opened(original, set).nodes == nil {
 			continue
 		}
+		for i := min(len(set), maxTrials) - 1; i >= 0; i-- {
+			if less := rule.Without(set, i); x.opened(original, less).nodes != nil {
+				set = less
+			}
+		}
+		if best == nil || len(set) < len(best) {
+			best = set
+		}
+	}
+	if best != nil {
+		x.try(original, best)
+	}
+}
+
+// seedTrials goes from the closest class, which is then the first to be tried.
+func (x *explainer) seedTrials(t *trials) {
+classes:
+	for _, g := range x.e.near().groups {
 		var set []int
-		for _, f := range x.e.findingsOf(int32(c)) {
+		for _, f := range x.e.findingsOf(g.class) {
 			switch {
 			case f.Kind == rule.Joint:
 			case f.Cure == nil:
 				continue classes
-			default:
+			case len(set) == 0 || set[len(set)-1] != f.Cure.Order:
 				set = append(set, f.Cure.Order)
 			}
 		}
@@ -102,20 +130,29 @@ func (t *trials) add(set []int) {
 	t.bySize[len(set)] = append(t.bySize[len(set)], set)
 }
 
-// try filters the pod without some constraints, and notes them if it then fits.
+// try notes a set of changes if the pod fits with them.
 func (x *explainer) try(original *rule.Pod, set []int) bool {
-	set = slices.Compact(slices.Sorted(slices.Values(set)))
-	p := *original
-	changes := make([]*rule.Change, len(set))
-	for i, n := range slices.Backward(set) {
-		x.Changes[n].Apply(&p)
-		changes[i] = x.Changes[n]
+	s := x.opened(original, set)
+	if s.nodes != nil {
+		x.e.suggestions = append(x.e.suggestions, s)
 	}
-	x.Reset(x.Store, x.Profile, &p)
+	return s.nodes != nil
+}
+
+// opened filters the pod with a sorted set of changes. The nodes are nil if there are none.
+func (x *explainer) opened(original *rule.Pod, set []int) (s suggestion) {
+	for _, n := range set {
+		s.changes = append(s.changes, x.Changes[n])
+	}
+	x.Reset(x.Store, x.Profile, applied(original, s.changes))
 	nodes := x.Borrow(x.Nodes())
-	if x.Filter(nodes); nodes.Empty() || x.Abort() != nil {
-		return false
+	for _, c := range s.changes {
+		if c.Only != nil {
+			nodes.And(c.Only)
+		}
 	}
-	x.e.suggestions = append(x.e.suggestions, suggestion{changes, slices.Clone(nodes)})
-	return true
+	if x.Filter(nodes); !nodes.Empty() && x.Abort() == nil {
+		s.nodes = slices.Clone(nodes)
+	}
+	return s
 }

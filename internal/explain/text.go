@@ -1,7 +1,9 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -10,46 +12,47 @@ import (
 	"github.com/podfit/podfit/internal/text"
 )
 
-// How much of a large cluster the text shows.
+// How much of a large cluster, or of a large pod, the text shows.
 const (
-	shownNodes  = 5
-	shownGroups = 6
-	shownFinds  = 3
+	shownNodes    = 5
+	shownGroups   = 3
+	shownFindings = 6
+	shownFinds    = 3
+	shownHints    = 3
+	shownWays     = 4
 )
+
+var obstacles = map[Obstacle]string{
+	NeverPreempts:   "its preemptionPolicy is Never",
+	Unresolvable:    "other pods are not the cause",
+	NoLowerPriority: "no pod in its way has a lower priority",
+	StillFails:      "it would not fit even without the pods of lower priority",
+}
 
 // String is fit.Explanation.String.
 func (e *Explanation) String() string {
 	var b strings.Builder
+	summary := e.Summary()
+	b.WriteString(summary + "\n")
 	p := printer{tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)}
-	if total := e.nodes.Len(); total == 0 {
-		p.line(e.Pod + " fits nowhere: there are no nodes")
-	} else {
-		fits := "fits"
-		if e.Unchecked != 0 && e.Feasible() > 0 {
-			fits = "may fit"
-		}
-		p.line(fmt.Sprintf("%s %s %d of %s", e.Pod, fits, e.Feasible(), text.Count(total, "node")))
-	}
-	for _, h := range e.Hints {
+	for _, h := range e.Hints[:min(len(e.Hints), shownHints)] {
 		p.line("  Likely mistake: " + h.Text)
 		p.line("    at " + h.Field)
+	}
+	if more := len(e.Hints) - shownHints; more > 0 {
+		p.line("  And " + text.Count(more, "more likely mistake"))
 	}
 	for _, n := range e.notes {
 		p.line(fmt.Sprintf("  Not checked: %s (%s)", n.why, n.rule.Name))
 	}
 	e.printFeasible(p)
 	e.printGroups(p)
-	for _, s := range e.suggestions {
-		names := e.roster.Names(s.nodes)
-		p.line(fmt.Sprintf("  To fit %s (%s):", text.Count(len(names), "node"), text.Some(names, len(names))))
-		for _, c := range s.changes {
-			var advice string
-			if c.Advice != nil {
-				advice = c.Advice(s.nodes, e.roster.Name)
-			}
-			p.line("    " + c.Action + advice)
-		}
+	if why := obstacles[e.Preemption.Obstacle]; why != "" {
+		p.line("  No eviction helps: " + why)
+	} else if n := e.Preemption.Violations; n > 0 {
+		p.line("  A disruption budget protects " + text.Count(n, "victim") + ", which does not stop the scheduler")
 	}
+	e.printWays(p)
 	_ = p.w.Flush() // a strings.Builder does not fail
 	return b.String()
 }
@@ -65,16 +68,16 @@ func (p printer) line(cells ...string) {
 }
 
 func (e *Explanation) printFeasible(p printer) {
-	reports := e.Ranking()
+	reports := e.Best(shownNodes)
 	if len(reports) == 0 {
 		return
 	}
 	p.line("  Best first:")
-	for _, r := range reports[:min(len(reports), shownNodes)] {
+	for _, r := range reports {
 		// What all nodes score alike does not explain their order.
 		var parts []string
 		for i, s := range r.Scores {
-			if slices.ContainsFunc(reports, func(other NodeReport) bool { return other.Scores[i].Weighted != s.Weighted }) {
+			if e.scoresDiffer(i, s.Normalized) {
 				parts = append(parts, fmt.Sprint(s.Plugin, " ", s.Weighted))
 			}
 		}
@@ -84,55 +87,77 @@ func (e *Explanation) printFeasible(p printer) {
 		}
 		p.line(cells...)
 	}
-	if more := len(reports) - shownNodes; more > 0 {
+	if more := e.Feasible() - shownNodes; more > 0 {
 		p.line(fmt.Sprintf("    and %d more", more))
 	}
 }
 
+// scoresDiffer reports whether a plugin gives any feasible node another score.
+func (e *Explanation) scoresDiffer(plugin int, from int64) bool {
+	for slot, score := range e.scores[plugin].normalized {
+		if score != from && e.classOf[slot] == 0 && e.nodes.Has(slot) {
+			return true
+		}
+	}
+	return false
+}
+
+// printGroups spells out the closest nodes, and those that are as close for other
+// reasons. The rest get one line.
 func (e *Explanation) printGroups(p printer) {
-	groups, unnamed := e.groups(), 0
-	if !e.searched.Empty() { // as for a DaemonSet's pod, the other nodes are beside the point
-		for i := range groups {
-			groups[i] = slices.DeleteFunc(groups[i], func(slot int) bool { return !e.searched.Has(slot) })
+	if e.Feasible() == e.nodes.Len() {
+		return
+	}
+	near, shown := e.near(), 0
+	first := e.findingsOf(near.groups[0].class)
+	total, counts := 0, map[string]int{}
+	for i, g := range near.groups {
+		left, reason := e.classes[g.class].size, g.worst
+		var own []*rule.Finding // beside those of the closest nodes
+		var shared int
+		if i > 0 && len(first) <= shownFindings {
+			own = e.findingsOf(g.class)
+			shared = len(own)
+			own = slices.DeleteFunc(own, func(f *rule.Finding) bool { return slices.Contains(first, f) })
+			shared -= len(own)
 		}
-		groups, unnamed = slices.DeleteFunc(groups, func(g []int) bool { return len(g) == 0 }), e.nodes.Len()-e.searched.Len()
-	}
-	shown := groups[:min(len(groups), shownGroups)]
-	for _, slots := range shown {
-		e.printGroup(p, slots)
-	}
-	var nodes int
-	var failed rule.Set
-	var rules []string
-	for _, slots := range groups[len(shown):] {
-		nodes += len(slots)
-		for _, f := range e.findingsOf(e.classOf[slots[0]]) {
-			failed |= f.Rule.ID
+		if len(own) > 0 {
+			reason = slices.MaxFunc(own, func(a, b *rule.Finding) int { return cmp.Compare(distanceOf(a), distanceOf(b)) })
+		}
+		if shown < shownGroups && near.beside(g.closest) && shared < len(first) {
+			slots := slices.DeleteFunc(near.slots(g), func(slot int) bool { return !near.beside(slot) })
+			e.printGroup(p, slots, i == 0 && e.Feasible() == 0)
+			shown, left = shown+1, left-len(slots)
+		}
+		if left > 0 {
+			total, counts[reason.Rule.Name] = total+left, counts[reason.Rule.Name]+left
 		}
 	}
-	for _, f := range e.findings { // in the scheduler's order
-		if failed&f.Rule.ID != 0 {
-			rules, failed = append(rules, f.Rule.Name), failed&^f.Rule.ID
-		}
+	rules := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) })
+	for i := 0; i < len(rules) && len(rules) > 1; i++ {
+		rules[i] += fmt.Sprintf(" (%d)", counts[rules[i]])
 	}
-	if nodes > 0 {
-		p.line(fmt.Sprintf("  Not on %s, for other mixes of: %s", text.Count(nodes, "more node"), strings.Join(rules, ", ")))
-	}
-	if unnamed > 0 {
-		p.line(fmt.Sprintf("  Not on %s, as the pod asks for a node by name", text.Count(unnamed, "other node")))
+	if total > 0 {
+		p.line(fmt.Sprintf("  Not on %s, for %s", text.Count(total, "other node"), strings.Join(rules, ", ")))
 	}
 }
 
-func (e *Explanation) printGroup(p printer, slots []int) {
-	p.line(fmt.Sprintf("  Not on %s (%s):", text.Count(len(slots), "node"), text.Some(e.names(slots), len(slots))))
+func (e *Explanation) printGroup(p printer, slots []int, closest bool) {
+	title := "  Not on %s (%s):"
+	if closest {
+		title = "  Closest, %s (%s):"
+	}
+	p.line(fmt.Sprintf(title, text.Count(len(slots), "node"), text.Some(e.Names(slots[:min(len(slots), shownNodes)]), len(slots))))
 	var said []string
 	var last *rule.Finding
-	for _, f := range e.findingsOf(e.classOf[slots[0]]) {
-		finds := distinctFinds(f, slots)
-		saying := fmt.Sprint(f.Alternative, f.Needs, finds)
-		if f.Kind == rule.Mutual {
-			saying = fmt.Sprint(finds)
+	findings := e.findingsOf(e.classOf[slots[0]])
+	for i, f := range findings {
+		if len(said) == shownFindings {
+			p.line(fmt.Sprintf("    and %d more", len(findings)-i))
+			break
 		}
+		finds := distinctFinds(f, slots)
+		saying := saying(f, fmt.Sprint(f.Alternative, f.Needs, finds), slots[0])
 		if slices.Contains(said, saying) {
 			continue
 		}
@@ -145,6 +170,9 @@ func (e *Explanation) printGroup(p printer, slots []int) {
 		for _, found := range finds {
 			p.line("", found)
 		}
+	}
+	for i := 0; i < len(e.remarks) && closest; i++ {
+		p.line("    " + e.remarks[i])
 	}
 }
 
@@ -162,4 +190,19 @@ func distinctFinds(f *rule.Finding, slots []int) (finds []string) {
 		finds = append(finds, found)
 	}
 	return finds
+}
+
+func (e *Explanation) printWays(p printer) {
+	ways := e.ways()
+	if len(ways) > 0 && e.Preemption.Node != "" {
+		p.line("  It would fit with no eviction if you:")
+	} else if len(ways) > 0 {
+		p.line("  It would fit if you:")
+	}
+	for _, w := range ways[:min(len(ways), shownWays)] {
+		if w.opens != "" {
+			w.text += " (then on " + w.opens + ")"
+		}
+		p.line("    " + w.text)
+	}
 }

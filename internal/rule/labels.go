@@ -75,6 +75,7 @@ func (s *Survey) RecordLabel(among bitset.Set, r match.Requirement, f Finding, c
 			f.Needs = Wanted(r)
 		}
 		f.Cure, f.Detail = cure(), s.LabelDetail(r)
+		s.adviseOnLabel(&f.Advice, r)
 		return f
 	})
 }

@@ -36,6 +36,7 @@ func NewSurvey(q *Query, nodes bitset.Set, record func(nodes bitset.Set, f Findi
 // immutable once recorded.
 type Finding struct {
 	Failure
+	Advice
 	Rule *Rule // set by Record
 	Kind FindingKind
 	// Alternative numbers, from 1, the terms of a rule of which a node must meet any
@@ -81,30 +82,40 @@ func (f *Finding) On(slot int) Failure {
 	return failure
 }
 
-// A Change takes one constraint off a pod. It is immutable once offered.
+// A Change corrects one constraint of a pod, or takes it off. It must be one that a
+// careful operator would make. It is immutable once offered.
 type Change struct {
 	Kind          ChangeKind
 	Field, Action string
 	// Apply edits a shallow copy of the pod. Changes are applied last first, so the
 	// positions that they remove stay valid.
 	Apply func(p *Pod)
-	// Advice may be nil. It returns what a reader should know beside the action, given
-	// the nodes that it opens. Like a finding's Detail it must not read the store.
-	Advice func(nodes bitset.Set, name func(slot int) string) string
+	// Joint is set on what cures Joint findings.
+	Joint bool
+	// Only, unless it is nil, has the nodes for which the change makes sense.
+	Only bitset.Set
+	// On may be nil. It returns the Action as it stands for one node. Like a finding's
+	// Detail it must not read the store.
+	On func(slot int) string
 
 	Rule  *Rule // set by Offer
 	Order int   // its position in Changes, set by Offer
 }
 
-// A ChangeKind says what a change does to the pod. It is a plain value.
-type ChangeKind uint8
+// A ChangeKind says what a change does. It is a plain value.
+type ChangeKind int8
 
-// The kinds of Change.
+// The kinds of change, in the order in which they are advised. Those to the
+// cluster come from a finding's Advice.
 const (
-	DropConstraint ChangeKind = iota // such as a selector or an affinity term
-	Tolerate                         // a taint
-	RequestLess                      // of a resource
-	DoWithout                        // something that it uses, such as a port or a claim
+	Correct ChangeKind = iota - 6 // a slip in a label
+	MendNode
+	AddNode
+	MakeRoom
+	RequestLess    // of a resource
+	Tolerate       // a taint
+	DropConstraint // such as a selector or an affinity term; the zero value
+	DoWithout      // something that it uses, such as a port
 )
 
 // Offer returns the one Change that has this action on this field.

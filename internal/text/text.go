@@ -49,6 +49,14 @@ func Some(items []string, total int) string {
 	return strings.Join(shown, ", ")
 }
 
+// And is like Some for a whole list, but ends a short one with "and": "a, b and c".
+func And(items []string) string {
+	if n := len(items); n > 1 && n <= 4 {
+		return strings.Join(items[:n-1], ", ") + " and " + items[n-1]
+	}
+	return Some(items, len(items))
+}
+
 // Size returns a quantity as the API writes it, or if it is a long binary one
 // such as 94584848Ki, rounded down as in 90.2Gi.
 func Size(q resource.Quantity) string {

@@ -1,15 +1,32 @@
 package interpod
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/parts"
 	"github.com/podfit/podfit/internal/rule"
 )
 
 func offer(s *rule.Survey, field, action string, edit func(*Terms)) *rule.Change {
 	return s.Offer(rule.Change{Field: field, Action: action, Apply: func(p *rule.Pod) { edit(parts.Edit(&p.Parts, Terms{})) }})
+}
+
+func offerForAffinity(s *rule.Survey, field string, t *match.Term, i int) *rule.Change {
+	c := rule.Change{Joint: true, Field: field, Action: "remove the affinity for a " + rule.PodsOf(t)}
+	edit := func(terms []match.Term) []match.Term { return rule.Without(terms, i) }
+	if meant, change := s.CorrectPodTerm(*t); change != "" {
+		c.Kind, c.Action = rule.Correct, change+" in the pod affinity"
+		edit = func(terms []match.Term) []match.Term { return slices.Replace(slices.Clone(terms), i, i+1, meant) }
+	}
+	c.Apply = func(p *rule.Pod) {
+		terms := parts.Edit(&p.Parts, Terms{})
+		terms.Affinity = edit(terms.Affinity)
+	}
+	return s.Offer(c)
 }
 
 func explainFaults(s *rule.Survey, anti bool, kind rule.FindingKind) {
@@ -36,12 +53,13 @@ func explainAffinity(s *rule.Survey) {
 	for i := range terms {
 		mark, t := s.Mark(), &terms[i]
 		f := rule.Finding{Kind: rule.Joint, Failure: rule.Failure{Field: path(t.Kind, t.Position), Reason: affinityReason}}
-		f.Cure = offer(s, f.Field, "remove the affinity for a "+rule.PodsOf(t), func(t *Terms) { t.Affinity = rule.Without(t.Affinity, i) })
+		f.Cure = offerForAffinity(s, f.Field, t, i)
 		s.RecordRejected(s.RecordKeyless(t.TopologyKey, f), func(nodes bitset.Set) { join(q, t, partners, nodes) }, func() rule.Finding {
 			none, values := "none in ", s.LabelValues(t.TopologyKey)
 			if len(terms) > 1 {
 				none = "no one pod that matches all the affinity terms in "
 			}
+			f.Lead = "start such a pod, or drop the affinity"
 			f.Needs = fmt.Sprintf("a %s in the same %s", rule.PodsOf(t), t.TopologyKey)
 			f.Detail = func(slot int, f *rule.Failure) { f.Found = none + f.SetDomain(values, slot) }
 			return f
@@ -57,17 +75,17 @@ func explainAntiAffinity(s *rule.Survey) {
 		s.RecordRejected(s.Candidates, func(nodes bitset.Set) { avoid(&s.Query.Query, t.TopologyKey, nodes) }, func() rule.Finding {
 			var pods rule.Blockers
 			pods.AddSelected(s.Query, "")
-			field := path(t.Kind, t.Position)
+			field, detail := path(t.Kind, t.Position), inDomain(s, pods, t.TopologyKey)
 			return rule.Finding{
-				Kind: rule.Mutual,
+				Kind: rule.Mutual, Advice: keptFrom("its anti-affinity keeps it from ", detail),
 				Failure: rule.Failure{
 					Field: field, Reason: antiReason, Resolvable: true,
 					Needs: fmt.Sprintf("no %s in the same %s", rule.PodsOf(&t), t.TopologyKey),
 				},
-				Cure: offer(s, field, "remove the anti-affinity to any "+rule.PodsOf(&t)+", or make it preferred", func(t *Terms) {
+				Cure: offer(s, field, "make the anti-affinity to "+cmp.Or(t.Selector.String(), "all pods")+" preferred", func(t *Terms) {
 					t.AntiAffinity = rule.Without(t.AntiAffinity, i)
 				}),
-				Detail: inDomain(s, pods, t.TopologyKey),
+				Detail: detail,
 			}
 		})
 	}
@@ -85,16 +103,29 @@ func explainExisting(s *rule.Survey) {
 			pods.AddSelected(s.Query, path(links[0].Kind, links[0].Position))
 		}
 		s.RecordRejected(s.Candidates, func(nodes bitset.Set) { nodes.And(passing) }, func() rule.Finding {
+			detail := inDomain(s, pods, key)
 			return rule.Finding{
-				Kind: rule.Mutual,
+				Kind: rule.Mutual, Advice: keptFrom("it is kept out by the anti-affinity of ", detail),
 				Failure: rule.Failure{
 					Field: "metadata.labels", Reason: existingReason, Resolvable: true,
 					Needs: "no pod in the same " + key + " whose anti-affinity selects this pod's labels",
 				},
-				Detail: inDomain(s, pods, key),
+				Detail: detail,
 			}
 		})
 	}
+}
+
+func keptFrom(opening string, detail func(int, *rule.Failure)) rule.Advice {
+	return rule.Advice{Cause: func(n rule.Subject) string {
+		var f rule.Failure
+		detail(n.Slot, &f)
+		first := f.Pods[0].Namespace + "/" + f.Pods[0].Name
+		if more := len(f.Pods) - 1 + f.MorePods; more > 0 {
+			first, n.Count = fmt.Sprintf("%s and %d more", first, more), 1 // one "more" will do
+		}
+		return fmt.Sprintf("%s%s in %s=%s%s", opening, first, f.Domain.Key, f.Domain.Value, n.Likewise())
+	}}
 }
 
 // inDomain returns the Detail that names the pods in each node's domain.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/internal/bitset"
@@ -39,7 +40,9 @@ func explainOwn(s *rule.Survey) {
 	for i, r := range x.required.NodeSelector {
 		path := selectorPath(r.Key)
 		s.RecordLabel(s.Candidates, r, x.finding(path, 0), func() *rule.Change {
-			return x.offer(path, "remove "+rule.Wanted(r)+" from the nodeSelector", func(r *Required) { r.NodeSelector = rule.Without(r.NodeSelector, i) })
+			return x.offerOnLabel(path, "nodeSelector", r, func(r *Required, with []match.Requirement) {
+				r.NodeSelector = slices.Replace(slices.Clone(r.NodeSelector), i, i+1, with...)
+			})
 		})
 	}
 	x.explainTerms()
@@ -51,29 +54,43 @@ func explainAdded(s *rule.Survey) {
 }
 
 func (x *explainer) finding(field string, alternative int) rule.Finding {
-	return rule.Finding{Failure: rule.Failure{Field: field, Reason: x.reason}, Alternative: alternative}
+	return rule.Finding{Failure: rule.Failure{Field: field, Reason: x.reason}, Advice: rule.Advice{Distance: rule.Unwanted}, Alternative: alternative}
 }
 
-func (x *explainer) offer(field, action string, edit func(*Required)) *rule.Change {
-	if !x.own {
+// offer makes no change to a DaemonSet's pod, which is there for one node.
+func (x *explainer) offer(kind rule.ChangeKind, field, action string, edit func(*Required)) *rule.Change {
+	if !x.own || x.Pod.Controller.Kind == "DaemonSet" {
 		return nil
 	}
-	return x.Offer(rule.Change{Field: field, Action: action, Apply: func(p *rule.Pod) { edit(&parts.Edit(&p.Parts, affinity{}).required) }})
+	return x.Offer(rule.Change{Kind: kind, Field: field, Action: action, Apply: func(p *rule.Pod) { edit(&parts.Edit(&p.Parts, affinity{}).required) }})
 }
 
 func (x *explainer) offerAllTerms() *rule.Change {
-	return x.offer(x.path, "remove the required node affinity", func(r *Required) { r.Terms = nil })
+	if slices.ContainsFunc(x.required.Terms, func(t Term) bool { return slices.ContainsFunc(t.Labels.Requirements(), isPlatform) }) {
+		return nil
+	}
+	return x.offer(rule.DropConstraint, x.path, "remove the required node affinity", func(r *Required) { r.Terms = nil })
 }
 
-// offerRequirement removes a single requirement if its term stands alone.
-func (x *explainer) offerRequirement(field string, r match.Requirement, edit func(*Term)) *rule.Change {
-	if len(x.required.Terms) > 1 {
-		return x.offerAllTerms()
+// offerOnLabel corrects a requirement if it looks misspelt, and else removes it.
+func (x *explainer) offerOnLabel(field, where string, r match.Requirement, replace func(*Required, []match.Requirement)) *rule.Change {
+	if meant, ok := x.CorrectNodeLabel(r); ok {
+		action := fmt.Sprintf("change %s to %s in the %s", rule.Wanted(r), rule.Wanted(meant), where)
+		return x.offer(rule.Correct, field, action, func(r *Required) { replace(r, []match.Requirement{meant}) })
+	} else if isPlatform(r) {
+		return nil
 	}
-	return x.offer(field, "remove "+rule.Wanted(r)+" from the required node affinity", func(r *Required) {
-		r.Terms = slices.Clone(r.Terms)
-		edit(&r.Terms[0])
-	})
+	return x.offer(rule.DropConstraint, field, "remove "+rule.Wanted(r)+" from the "+where, func(r *Required) { replace(r, nil) })
+}
+
+// isPlatform reports whether the pod's images would not run without a requirement.
+func isPlatform(r match.Requirement) bool {
+	return r.Key == corev1.LabelOSStable || r.Key == corev1.LabelArchStable
+}
+
+func (r *Required) editTerms() []Term {
+	r.Terms = slices.Clone(r.Terms)
+	return r.Terms
 }
 
 // explainTerms blames terms only where all of them fail, as they are alternatives.
@@ -110,7 +127,13 @@ func (x *explainer) explainTerm(among bitset.Set, position int) {
 	for i, r := range t.Labels.Requirements() {
 		f := x.finding(labelPath(path, i), position+1)
 		x.RecordLabel(among, r, f, func() *rule.Change {
-			return x.offerRequirement(f.Field, r, func(t *Term) { t.Labels = match.All(rule.Without(t.Labels.Requirements(), i)) })
+			if len(x.required.Terms) > 1 {
+				return x.offerAllTerms()
+			}
+			return x.offerOnLabel(f.Field, "required node affinity", r, func(r *Required, with []match.Requirement) {
+				t := &r.editTerms()[0]
+				t.Labels = match.All(slices.Replace(slices.Clone(t.Labels.Requirements()), i, i+1, with...))
+			})
 		})
 	}
 	for i, r := range t.Fields {
@@ -120,7 +143,14 @@ func (x *explainer) explainTerm(among bitset.Set, position int) {
 			if f.Needs, f.Found = rule.Wanted(r), "another node"; r.Absent {
 				f.Found = "that node"
 			}
-			f.Cure = x.offerRequirement(f.Field, r, func(t *Term) { t.Fields = rule.Without(t.Fields, i) })
+			if len(x.required.Terms) > 1 {
+				f.Cure = x.offerAllTerms()
+			} else {
+				f.Cure = x.offer(rule.DropConstraint, f.Field, "remove "+rule.Wanted(r)+" from the required node affinity", func(r *Required) {
+					t := &r.editTerms()[0]
+					t.Fields = rule.Without(t.Fields, i)
+				})
+			}
 			return f
 		})
 	}

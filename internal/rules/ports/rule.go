@@ -94,6 +94,9 @@ func explain(s *rule.Survey) {
 					h := parts.Edit(&pod.Parts, held{})
 					h.ports = rule.WithoutAny(h.ports, p)
 				}}),
+				Advice: rule.Advice{Cause: func(n rule.Subject) string {
+					return "the host port " + p.String() + " is taken on " + n.Node + " by " + new(rule.Failure).SetPods(onNode(n.Slot)) + n.Likewise()
+				}},
 				Detail: func(slot int, f *rule.Failure) { f.Found = "it held by " + f.SetPods(onNode(slot)) },
 			}
 		})

@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/podfit/podfit/internal/bitset"
-	"github.com/podfit/podfit/internal/parts"
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/text"
 )
@@ -29,22 +28,11 @@ func shortage(s *rule.Survey, amount Amount, stocks Snapshot) rule.Finding {
 		Detail:       func(slot int, f *rule.Failure) { setShortfall(f, amount, stocks.Stock(slot)) },
 		ResolvableOn: func(slot int) bool { return resolvable(amount, stocks.Stock(slot).Allocatable) },
 	}
-	if amount.Name == corev1.ResourcePods {
-		return f
+	l := lack{amount, stocks}
+	if f.Advice = l.advice(s); amount.Name != corev1.ResourcePods {
+		f.Needs, f.Field = l.of(amount.Value), "spec.containers[*].resources.requests["+string(amount.Name)+"]"
+		f.Cure = l.offerLess(s, f.Field)
 	}
-	quantity := amount.Quantity()
-	f.Needs = quantity.String() + " of " + string(amount.Name)
-	f.Field = "spec.containers[*].resources.requests[" + string(amount.Name) + "]"
-	f.Cure = s.Offer(rule.Change{
-		Kind: rule.RequestLess, Field: f.Field, Action: "request less than " + f.Needs,
-		Apply: func(p *rule.Pod) {
-			d := parts.Edit(&p.Parts, demand{})
-			d.Wanted = d.Wanted.Without(amount.Name)
-		},
-		Advice: func(nodes bitset.Set, name func(int) string) string {
-			return roomiest(&stocks, amount.Name, nodes, name)
-		},
-	})
 	return f
 }
 
@@ -65,18 +53,4 @@ func setShortfall(f *rule.Failure, request Amount, stock Stock) {
 	default:
 		f.Found = fmt.Sprintf("%s free of %s", text.Size(quantity(stock.Free())), text.Size(s.Allocatable))
 	}
-}
-
-// roomiest says which of some nodes has the most of a resource free.
-func roomiest(stocks *Snapshot, resourceName corev1.ResourceName, nodes bitset.Set, name func(int) string) string {
-	most, node := Amount{Name: resourceName}, ""
-	for slot := range nodes.All() {
-		if free := stocks.Stock(slot).Free(); free > most.Value || free == most.Value && name(slot) < node {
-			most.Value, node = free, name(slot)
-		}
-	}
-	if node == "" {
-		return "; none is free"
-	}
-	return fmt.Sprintf("; %s has the most free, %s", node, text.Size(most.Quantity()))
 }

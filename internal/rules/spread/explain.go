@@ -3,6 +3,7 @@ package spread
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/match"
@@ -25,17 +26,17 @@ func explain(s *rule.Survey) {
 	if len(hard.List) == 0 {
 		return
 	}
-	s.Entangled |= s.Rule.ID | nodeaffinity.Rule.ID | taints.Rule.ID | taints.Cordon.ID
+	s.Entangled |= s.Rule.ID | nodeaffinity.Rule.ID
+	if slices.ContainsFunc(hard.List, func(c Constraint) bool { return c.honorTaints }) {
+		s.Entangled |= taints.Rule.ID
+	}
 	countable := hard.keyed(q)
 	for i, c := range hard.List {
 		mark := s.Mark()
 		f := rule.Finding{Kind: rule.Joint, Failure: rule.Failure{Field: fmt.Sprintf("defaultConstraints[%d]", c.Position), Reason: keylessReason}}
 		if ownOf(s.Query).count > 0 {
 			f.Field = path(c.Position)
-			f.Cure = s.Offer(rule.Change{Field: f.Field, Action: "remove the spread constraint over " + c.Key + ", or make it ScheduleAnyway", Apply: func(p *rule.Pod) {
-				o := parts.Edit(&p.Parts, own{})
-				o.hard.List, o.count = rule.Without(o.hard.List, i), o.count-1
-			}})
+			f.Cure = offer(s, f.Field, c, i)
 		}
 		keyed := s.RecordKeyless(c.Key, f)
 
@@ -44,10 +45,35 @@ func explain(s *rule.Survey) {
 		s.RecordRejected(keyed, func(nodes bitset.Set) { measure = c.keepWithinSkew(q, eligible, nodes) }, func() rule.Finding {
 			f.Reason, f.Resolvable, f.Detail = reason, true, skewDetail(s, c, measure, eligible)
 			f.Needs = fmt.Sprintf("a skew of at most %d over %s among pods with %s", c.MaxSkew, c.Key, c.Selector)
+			skewed := f
+			f.Cause = func(n rule.Subject) string {
+				return fmt.Sprintf("it may spread with a skew of %d, but would make %s", c.MaxSkew, skewed.On(n.Slot).Found)
+			}
+			if f.Cure != nil && !c.honorTaints {
+				s.Offer(rule.Change{Kind: rule.Correct, Field: f.Field + ".nodeTaintsPolicy", Action: "set nodeTaintsPolicy: Honor on the spread constraint", Apply: func(p *rule.Pod) {
+					o := parts.Edit(&p.Parts, own{})
+					o.hard.List = slices.Clone(o.hard.List)
+					o.hard.List[i].honorTaints = true
+				}})
+			}
 			return f
 		})
 		s.Release(mark)
 	}
+}
+
+func offer(s *rule.Survey, field string, c Constraint, i int) *rule.Change {
+	if key, ok := s.CorrectTopologyKey(c.Key); ok {
+		return s.Offer(rule.Change{Kind: rule.Correct, Joint: true, Field: field, Action: "change the topologyKey " + c.Key + " to " + key, Apply: func(p *rule.Pod) {
+			o := parts.Edit(&p.Parts, own{})
+			o.hard.List = slices.Clone(o.hard.List)
+			o.hard.List[i].Key = key
+		}})
+	}
+	return s.Offer(rule.Change{Joint: true, Field: field, Action: "remove the spread constraint over " + c.Key + ", or make it ScheduleAnyway", Apply: func(p *rule.Pod) {
+		o := parts.Edit(&p.Parts, own{})
+		o.hard.List, o.count = rule.Without(o.hard.List, i), o.count-1
+	}})
 }
 
 func skewDetail(s *rule.Survey, c Constraint, measure skew, eligible bitset.Set) func(int, *rule.Failure) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -12,33 +13,20 @@ import (
 	"github.com/podfit/podfit/internal/cow"
 	"github.com/podfit/podfit/internal/parts"
 	"github.com/podfit/podfit/internal/rule"
-	"github.com/podfit/podfit/taint"
+	"github.com/podfit/podfit/internal/rules/nodeaffinity"
 )
 
 const field = "spec.tolerations"
 
-func offerToleration(s *rule.Survey, t corev1.Taint) *rule.Change {
-	c := rule.Change{
-		Kind: rule.Tolerate, Field: field,
-		Action: fmt.Sprintf("add the toleration {key: %s, operator: Exists, effect: %s}", t.Key, t.Effect),
-		Apply: func(p *rule.Pod) {
-			edited := parts.Edit(&p.Parts, tolerations{})
-			edited.assumed = append(slices.Clip(edited.assumed), t)
-		},
-	}
-	if t.Key == corev1.TaintNodeUnschedulable {
-		c.Advice = func(bitset.Set, func(int) string) string { return ", or rather uncordon the node" }
-	}
-	return s.Offer(c)
-}
-
 func explainCordon(s *rule.Survey) {
-	s.RecordRejected(s.Candidates, func(nodes bitset.Set) { filterCordon(s.Query, nodes) }, func() rule.Finding {
-		return rule.Finding{
-			Failure: rule.Failure{Reason: "node(s) were unschedulable", Needs: "a schedulable node", Found: "a cordon (kubectl uncordon lifts it)"},
-			Cure:    offerToleration(s, taint.Cordon()),
-		}
-	})
+	defer s.Release(s.Mark())
+	cordoned := s.Rejected(s.Candidates, func(nodes bitset.Set) { filterCordon(s.Query, nodes) })
+	if !cordoned.Empty() {
+		s.Record(cordoned, rule.Finding{
+			Failure: rule.Failure{Reason: "node(s) were unschedulable", Needs: "a schedulable node", Found: "a cordon"},
+			Advice:  adviseOnCordon(conditionsOf(s.Store, cordoned, Draining)),
+		})
+	}
 }
 
 // carriers are the nodes that have one value of a taint.
@@ -72,19 +60,84 @@ func explainTaints(s *rule.Survey) {
 				failing.Add(slot)
 			}
 		}
-		if failing.Empty() {
-			continue
+		if !failing.Empty() {
+			s.Record(failing, describe(s, kind, values, failing))
 		}
-		s.Record(failing, rule.Finding{
-			Failure: rule.Failure{
-				Field: field, Reason: "node(s) had untolerated taint(s)",
-				Needs: "a toleration for " + kind.Key + " that matches in value and effect",
-			},
-			Cure: offerToleration(s, kind),
-			Detail: func(slot int, f *rule.Failure) {
-				f.Taint = &corev1.Taint{Key: kind.Key, Value: values[slot], Effect: kind.Effect}
-				f.Found = "the taint " + f.Taint.ToString()
+	}
+}
+
+func describe(s *rule.Survey, kind corev1.Taint, values map[int]string, nodes bitset.Set) rule.Finding {
+	on := func(slot int) *corev1.Taint {
+		return &corev1.Taint{Key: kind.Key, Value: values[slot], Effect: kind.Effect}
+	}
+	f := rule.Finding{
+		Failure: rule.Failure{Field: field, Reason: "node(s) had untolerated taint(s)", Needs: "a toleration for " + kind.Key + " that matches in value and effect"},
+		Detail: func(slot int, f *rule.Failure) {
+			f.Taint = on(slot)
+			f.Found = "the taint " + f.Taint.ToString()
+		},
+	}
+	f.Distance = rule.Reserved
+	f.Cause = func(n rule.Subject) string {
+		return fmt.Sprintf("%s the taint %s, which it does not tolerate", n.Verb("has", "have"), on(n.Slot).ToString())
+	}
+	a, ailing := ailments[kind.Key]
+	switch {
+	case kind.Key == corev1.TaintNodeUnschedulable:
+		f.Needs, f.Advice = "a schedulable node", adviseOnCordon(conditionsOf(s.Store, nodes, Draining))
+	case ailing:
+		a.describe(&f, kind.Key, conditionsOf(s.Store, nodes, a.condition))
+	case isLeaving(kind.Key):
+		f.Needs, f.Distance = "a node that is not on its way out", rule.Unsuited
+		f.Cause = func(n rule.Subject) string {
+			return n.Verb("is", "are") + " on the way out, with the taint " + kind.Key
+		}
+	case isStarting(kind.Key):
+		ailment{state: "still starting, with the taint " + kind.Key, action: "let %s finish starting"}.describe(&f, kind.Key, nil)
+	case isControlPlane(kind.Key) && wantsOthers(s, nodes):
+		f.Distance = rule.Unsuited
+	default:
+		f.Cure = s.Offer(rule.Change{
+			Kind: rule.Tolerate, Field: field,
+			Action: fmt.Sprintf("add the toleration {key: %s, operator: Exists, effect: %s}", kind.Key, kind.Effect),
+			Apply: func(p *rule.Pod) {
+				edited := parts.Edit(&p.Parts, tolerations{})
+				edited.assumed = append(slices.Clip(edited.assumed), kind)
 			},
 		})
 	}
+	return f
+}
+
+// Tolerating a taint that says a node is unwell, coming or going would put the pod
+// where it cannot run, so that is never suggested.
+
+// IsPassing reports whether a taint marks a state of one node, and so would not stay
+// on a new node of its kind.
+func IsPassing(key string) bool {
+	return strings.HasPrefix(key, "node.kubernetes.io/") || isLeaving(key) || isStarting(key)
+}
+
+func isLeaving(key string) bool {
+	return slices.Contains([]string{
+		corev1.TaintNodeOutOfService, "node.cloudprovider.kubernetes.io/shutdown", "ToBeDeletedByClusterAutoscaler",
+		"karpenter.sh/disrupted", "karpenter.sh/disruption", "cloud.google.com/impending-node-termination",
+	}, key) || strings.HasPrefix(key, "aws-node-termination-handler/")
+}
+
+func isStarting(key string) bool {
+	return key == "node.cloudprovider.kubernetes.io/uninitialized" || key == "karpenter.sh/unregistered" || strings.HasSuffix(key, "not-ready")
+}
+
+func isControlPlane(key string) bool {
+	return key == "node-role.kubernetes.io/control-plane" || key == "node-role.kubernetes.io/master"
+}
+
+// wantsOthers reports whether the pod's node affinity allows any node but these.
+func wantsOthers(s *rule.Survey, nodes bitset.Set) bool {
+	defer s.Release(s.Mark())
+	others := s.Borrow(s.Nodes())
+	others.AndNot(nodes)
+	nodeaffinity.Filter(s.Query, others)
+	return !others.Empty()
 }

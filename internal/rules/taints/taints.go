@@ -35,7 +35,7 @@ var Score = rule.Score{
 	Raw:    rawScores,
 }
 
-var data = rule.Data{Compile: compile, Validate: validate}
+var data = rule.Data{Compile: compile, Validate: validate, ReadNode: readConditions, WriteNode: writeConditions}
 
 // Args are the profile's settings for tolerations. The zero value is the default.
 type Args struct {

@@ -85,7 +85,8 @@ func wanted(r *nodeaffinity.Required) string {
 // setFound gives the node's label if the affinity asks for just one.
 func setFound(s *rule.Survey, f *rule.Finding, r *nodeaffinity.Required, otherwise string) {
 	if len(r.Terms) == 1 && len(r.Terms[0].Labels.Requirements()) == 1 {
-		f.Detail = s.LabelDetail(r.Terms[0].Labels.Requirements()[0])
+		label := r.Terms[0].Labels.Requirements()[0]
+		f.Detail, f.Equip = s.LabelDetail(label), rule.EquipWithLabel(label)
 	} else {
 		f.Found = otherwise
 	}

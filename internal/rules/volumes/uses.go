@@ -187,7 +187,10 @@ func (c check) explain(s *rule.Survey) {
 	for i := range uses {
 		if fault := c(&uses[i]); fault != sound && !s.Candidates.Empty() {
 			f := uses[i].finding(uses[i].reason(fault, s.Pod))
-			f.Found = uses[i].describe(fault)
+			f.Found, f.Distance, f.Lead = uses[i].describe(fault), rule.Unwanted, "see kubectl describe pvc "+uses[i].claim
+			if fault == noClaim {
+				f.Lead = "create it, or correct its name"
+			}
 			s.Record(s.Candidates, f)
 		}
 	}

@@ -1,0 +1,175 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/rule"
+)
+
+// notSearched is the distance of a node that the scheduler does not even look at,
+// as when a DaemonSet's pod names another.
+const notSearched = 1000 * rule.Unwanted
+
+// A closeness orders the nodes that fail by how near they come to taking the pod.
+type closeness struct {
+	e      *Explanation
+	of     []rule.Distance // by slot
+	groups []group         // the closest first
+}
+
+// A group is a class that has nodes.
+type group struct {
+	class   int32
+	closest int           // its slot
+	worst   *rule.Finding // the one with the greatest distance
+}
+
+func distanceOf(f *rule.Finding) rule.Distance {
+	switch {
+	case f.Alternative > 1: // a node fails them all or none, so one stands for all
+		return 0
+	case f.Distance != 0:
+		return f.Distance
+	case f.Resolvable:
+		return rule.Busy
+	}
+	return rule.Unsuited
+}
+
+func distanceOn(f *rule.Finding, slot int) rule.Distance {
+	if f.Gap == nil || f.Alternative > 1 {
+		return distanceOf(f)
+	}
+	return distanceOf(f) + f.Gap(slot)
+}
+
+func (e *Explanation) measure() *closeness {
+	// A class comes after its parent, so one pass sums each up.
+	type sum struct {
+		group
+		fixed  rule.Distance
+		gapped int32 // the nearest of it and its ancestors whose finding has a Gap, or 0
+	}
+	sums := make([]sum, len(e.classes))
+	for c := int32(1); int(c) < len(sums); c++ {
+		f, s := &e.findings[e.classes[c].finding], sums[e.classes[c].parent]
+		if s.worst == nil || distanceOf(f) > distanceOf(s.worst) {
+			s.worst = f
+		}
+		if f.Gap != nil && f.Alternative <= 1 {
+			s.gapped = c
+		}
+		s.class, s.closest, s.fixed = c, -1, s.fixed+distanceOf(f)
+		sums[c] = s
+	}
+	near := &closeness{e: e, of: make([]rule.Distance, len(e.classOf))}
+	for slot := range e.nodes.All() {
+		s := &sums[e.classOf[slot]]
+		if s.class == 0 {
+			continue
+		}
+		if near.of[slot] = s.fixed; !e.searched.Empty() && !e.searched.Has(slot) {
+			near.of[slot] += notSearched
+		}
+		for c := s.gapped; c != 0; c = sums[e.classes[c].parent].gapped {
+			near.of[slot] += e.findings[e.classes[c].finding].Gap(slot)
+		}
+		if s.closest < 0 || near.compare(slot, s.closest) < 0 {
+			s.closest = slot
+		}
+	}
+	for c, s := range sums {
+		if c > 0 && e.classes[c].size > 0 {
+			near.groups = append(near.groups, s.group)
+		}
+	}
+	slices.SortFunc(near.groups, func(a, b group) int {
+		return cmp.Or(cmp.Compare(near.of[a.closest], near.of[b.closest]), e.classes[b.class].size-e.classes[a.class].size, near.compare(a.closest, b.closest))
+	})
+	return near
+}
+
+func (near *closeness) compare(a, b int) int {
+	if order := cmp.Compare(near.of[a], near.of[b]); order != 0 {
+		return order
+	}
+	return strings.Compare(near.e.roster.Name(a), near.e.roster.Name(b))
+}
+
+// slots returns the nodes of a group, the closest first.
+func (near *closeness) slots(g group) []int {
+	slots := make([]int, 0, near.e.classes[g.class].size)
+	for slot := range near.e.nodes.All() {
+		if near.e.classOf[slot] == g.class {
+			slots = append(slots, slot)
+		}
+	}
+	slices.SortFunc(slots, near.compare)
+	return slots
+}
+
+// count returns how many nodes of a group are beside the closest.
+func (near *closeness) count(g group) (n int) {
+	for slot := range near.e.nodes.All() {
+		if near.e.classOf[slot] == g.class && near.beside(slot) {
+			n++
+		}
+	}
+	return n
+}
+
+// closestOf returns the closest of some nodes, at least one.
+func (near *closeness) closestOf(nodes bitset.Set) int {
+	best := -1
+	for slot := range nodes.All() {
+		if best < 0 || near.compare(slot, best) < 0 {
+			best = slot
+		}
+	}
+	return best
+}
+
+// beside reports whether a node is as much of a candidate as the closest one, and
+// not, say, of a pool that the pod never wanted.
+func (near *closeness) beside(slot int) bool {
+	return near.of[slot] < near.of[near.groups[0].closest]+rule.Reserved/2
+}
+
+// Closest is like Groups, but gives at most n, and puts the closest first among the
+// groups and within each.
+func (e *Explanation) Closest(n int) (groups [][]int) {
+	for i := 0; i < n && e.near != nil && i < len(e.near().groups); i++ {
+		groups = append(groups, e.near().slots(e.near().groups[i]))
+	}
+	return groups
+}
+
+// Size returns the number of nodes.
+func (e *Explanation) Size() int { return e.nodes.Len() }
+
+// noteOnClosest asks the findings of the closest node for what they can only tell
+// while the store is there to read.
+func (x *explainer) noteOnClosest() {
+	near := x.e.near()
+	if len(near.groups) == 0 {
+		return
+	}
+	isBusy := make([]bool, len(x.e.classes))
+	for _, g := range near.groups {
+		isBusy[g.class] = distanceOf(g.worst) == rule.Busy
+	}
+	busy := x.Borrow(nil)
+	for slot := range x.e.nodes.All() {
+		if isBusy[x.e.classOf[slot]] && near.of[slot] < notSearched {
+			busy.Add(slot)
+		}
+	}
+	for _, f := range x.e.findingsOf(near.groups[0].class) {
+		if f.Notes != nil {
+			x.e.remarks = append(x.e.remarks, f.Notes(near.groups[0].closest, busy)...)
+		}
+	}
+}
