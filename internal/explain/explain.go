@@ -78,8 +78,8 @@ func survey(q *rule.Query, nodes bitset.Set) *explainer {
 		}
 		q.Release(mark)
 	}
-	x.noteSearch()
 	x.noteContested()
+	x.noteSearch()
 	return x
 }
 
@@ -106,10 +106,15 @@ func (x *explainer) record(nodes bitset.Set, f rule.Finding) {
 // noteSearch notes which nodes the scheduler would not even look at.
 func (x *explainer) noteSearch() {
 	search := x.Search()
-	x.e.rejection, x.e.passedOver = search.Rejection, search.PassedOver
-	if search.Names == nil {
+	if x.e.rejection = search.Rejection; search.Names == nil {
 		return
 	}
+	// Upstream names the plugin that has refused the pod's nominated node with those that narrowed.
+	if slot := x.FindNode(x.Pod.Nominated); slot >= 0 && x.e.classOf[slot] != 0 {
+		first := x.e.findingsOf(x.e.classOf[slot])[0].Rule.Plugin
+		search.Plugins = append(search.Plugins, cmp.Or(x.e.contested[slot].Plugin, first))
+	}
+	x.e.passedOver = search.PassedOver()
 	x.e.searched = make(bitset.Set, x.Words())
 	search.Names[x.Pod.Nominated] = true // it is tried before the search begins
 	for name := range search.Names {

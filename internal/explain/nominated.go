@@ -77,11 +77,15 @@ func (x *explainer) trialStatus(slot int) rule.Status {
 		for r := range x.Rules {
 			if len(trials) > 0 && trials[0].Rule == r {
 				if !trials[0].Passes(nominees) {
-					return trials[0].Status()
+					status := trials[0].Status()
+					status.Plugin = r.Plugin
+					return status
 				}
 				trials = trials[1:]
 			} else if at := slices.IndexFunc(findings, func(f *rule.Finding) bool { return f.Rule == r }); at >= 0 {
-				return statusOf(findings[at:], slot)
+				status := statusOf(findings[at:], slot)
+				status.Plugin = r.Plugin
+				return status
 			}
 		}
 	}

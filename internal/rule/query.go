@@ -98,9 +98,14 @@ func (q *Query) Abort() error {
 // A Search is what the scheduler settles before it looks at any node. Its message
 // and its status codes follow from that. It is a plain value.
 type Search struct {
-	Rejection  string          // its reason, if it looks at no node
-	Names      map[string]bool // the only nodes that it looks at, or nil for all
-	PassedOver string          // its reason for the others
+	Rejection string          // its reason, if it looks at no node
+	Names     map[string]bool // the only nodes that it looks at, or nil for all
+	Plugins   []string        // those that narrowed it
+}
+
+// PassedOver returns the scheduler's reason for the nodes that it does not look at.
+func (s Search) PassedOver() string {
+	return fmt.Sprintf("node(s) didn't satisfy plugin(s) %v", slices.Compact(slices.Sorted(slices.Values(s.Plugins))))
 }
 
 // Search returns which nodes the scheduler would look at. It allocates.
@@ -108,7 +113,6 @@ func (q *Query) Search() Search { return q.search(nil) }
 
 // search stops ahead of a rule.
 func (q *Query) search(until *Rule) (s Search) {
-	var plugins []string
 	for r := range q.early {
 		if r == until {
 			break
@@ -126,11 +130,9 @@ func (q *Query) search(until *Rule) (s Search) {
 		if s.Names != nil {
 			maps.DeleteFunc(names, func(name string, _ bool) bool { return !s.Names[name] })
 		}
-		plugins = append(plugins, r.Plugin)
-		slices.Sort(plugins)
-		s.Names, s.PassedOver = names, fmt.Sprintf("node(s) didn't satisfy plugin(s) %v", plugins)
+		s.Names, s.Plugins = names, append(s.Plugins, r.Plugin)
 		if len(names) == 0 && s.Rejection == "" {
-			s.Rejection = s.PassedOver + " simultaneously"
+			s.Rejection = s.PassedOver() + " simultaneously"
 		}
 	}
 	return s

@@ -30,6 +30,7 @@ type Trial interface {
 type Status struct {
 	Reasons    []string
 	Resolvable bool
+	Plugin     string // that gives it; a Trial leaves it to its caller
 }
 
 // A RuleTrial is a Trial with its rule. It is a plain value.

@@ -41,7 +41,7 @@ func manifestPod(t *rapid.T) *corev1.Pod {
 	if oneIn(t, 20) {
 		spec.Containers = nil
 	}
-	spec.HostNetwork = oneIn(t, 5)
+	spec.HostNetwork, spec.HostUsers = oneIn(t, 5), nil
 	for range pick(t, 0, 0, 0, 0, 0, 0, 1, 2) {
 		spec.SchedulingGates = append(spec.SchedulingGates, corev1.PodSchedulingGate{Name: pick(t, "a", "example.com/b")})
 	}
@@ -57,6 +57,7 @@ func manifestPod(t *rapid.T) *corev1.Pod {
 	}
 	for _, list := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
 		for i := range list {
+			list[i].VolumeMounts, list[i].RestartPolicyRules = nil, nil // admit does not check what node features need
 			addLimits(t, &list[i].Resources)
 			for j := range list[i].Ports {
 				if p := &list[i].Ports[j]; spec.HostNetwork && !oneIn(t, 4) {
