@@ -84,7 +84,7 @@ func drawSubmission(t *rapid.T) submission {
 	if spec.Priority, spec.PreemptionPolicy = nil, nil; oneIn(t, 8) {
 		spec.Priority, spec.PreemptionPolicy = pick(t, nil, new(int32(100))), pick(t, nil, new(corev1.PreemptNever))
 	}
-	if !oneIn(t, 4) {
+	if !oneIn(t, 4) || len(spec.Overhead) == 0 { // a client leaves an empty list out
 		spec.Overhead = nil
 	}
 	return s
