@@ -3,6 +3,7 @@ package whatif_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -101,7 +102,9 @@ func enlarge(t *rapid.T, objects []runtime.Object) {
 func seriesEqualsRank(t *rapid.T) (followed bool) {
 	objects, subject := gen.Cluster().Draw(t, "cluster"), gen.Pod().Draw(t, "pod")
 	enlarge(t, objects)
-	subject.Spec.NodeName, subject.Spec.Volumes, subject.DeletionTimestamp, subject.Status = "", nil, nil, corev1.PodStatus{}
+	subject.Spec.NodeName, subject.DeletionTimestamp, subject.Status = "", nil, corev1.PodStatus{}
+	// Grow takes a stored pod's ephemeral volumes for new ones.
+	subject.Spec.Volumes = slices.DeleteFunc(subject.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
 	if rapid.IntRange(0, 3).Draw(t, "about itself") < 3 {
 		aboutItself(t, subject)
 	}
@@ -123,7 +126,7 @@ func TestSeriesEqualsRank(t *testing.T) {
 			}
 		}
 	})
-	require.Greater(t, followed, all/4)
+	require.Greater(t, followed, all/6)
 }
 
 func FuzzSeriesEqualsRank(f *testing.F) { gen.Fuzz(f, func(t *rapid.T) { seriesEqualsRank(t) }) }

@@ -207,7 +207,10 @@ func (s *Series) followScores(q *Query, nodes bitset.Set) bool {
 		if row.Totals != nil {
 			s.totals = row
 		}
-		if row.Totals != nil || w.weight == 0 {
+		if row.Totals != nil || row.Raw == nil || w.weight == 0 {
+			if row.PreScore != nil && row.PreScore(q) != nil {
+				return false
+			}
 			continue
 		}
 		q.Raw.Reset(nodes)
