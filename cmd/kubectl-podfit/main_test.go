@@ -22,7 +22,7 @@ import (
 	"github.com/podfit/podfit/internal/manifest"
 )
 
-func writeFile(t *testing.T, content string) string {
+func writeFile(t testing.TB, content string) string {
 	path := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 	return path

@@ -20,7 +20,7 @@ import (
 
 // install releases the plugin for this platform, and returns the directory that
 // its archive is unpacked in.
-func install(t *testing.T) string {
+func install(t testing.TB) string {
 	for _, program := range []string{"goreleaser", "kubectl"} {
 		if _, err := exec.LookPath(program); err != nil {
 			t.Skipf("%s is not on PATH; .ci/tools installs it and prints its directory", program)
@@ -62,11 +62,11 @@ func install(t *testing.T) string {
 
 // A shell runs kubectl, with the plugin on PATH and a kubeconfig of the test's own.
 type shell struct {
-	t   *testing.T
+	t   testing.TB
 	env []string
 }
 
-func newShell(t *testing.T, dir, kubeconfig string) shell {
+func newShell(t testing.TB, dir, kubeconfig string) shell {
 	return shell{t, []string{"PATH=" + dir + string(os.PathListSeparator) + os.Getenv("PATH"), "KUBECONFIG=" + kubeconfig, "HOME=" + t.TempDir()}}
 }
 

@@ -21,7 +21,7 @@ const (
 	node = `
 		spec { unschedulable taints podPreemptionPolicy }
 		status {
-			capacity allocatable images declaredFeatures
+			capacity allocatable images declaredFeatures volumesAttached
 			conditions { type status reason message }
 			nodeInfo { kubeletVersion operatingSystem }
 		}`

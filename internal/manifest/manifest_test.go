@@ -209,6 +209,7 @@ var refused = map[string]struct{ text, want string }{
 	"YAML into JSON":       {yamlNode + jsonPod + "\n", `f:6: invalid YAML`},
 	"bad indentation":      {yamlNode + " uid: u\n", `f:5: invalid YAML: did not find expected key`},
 	"tab":                  {yamlNode + "---\n" + yamlPod + "\tuid: u\n", `f:10: invalid YAML: found a tab character`},
+	"Markdown":             {"```yaml\n" + yamlNode, "f:1: invalid YAML: found character that cannot start any token, near \"```yaml\""},
 	"not a number":         {yamlNode + "  labels: {a: .nan}", `f:1: invalid YAML: metadata.labels.a has a key or a value that JSON cannot hold`},
 	"null key":             {yamlNode + "  labels: {null: a}", `f:1: invalid YAML: metadata.labels has a key or a value`},
 

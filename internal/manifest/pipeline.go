@@ -4,6 +4,8 @@ import (
 	goruntime "runtime"
 
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/podfit/podfit/internal/kinds"
 )
 
 // A pipeline decodes the objects of one input on all processors, since that is
@@ -60,7 +62,7 @@ func (p *pipeline) deliver(it *item) error {
 	case it.err == nil:
 	case p.inDirectory && it.stray():
 		p.strayed = true
-	case p.Odd != nil && it.typed() && it.metadata().UID != "":
+	case p.Odd != nil && it.typed() && kinds.Named(it.kind) != nil && it.metadata().UID != "":
 		p.Odd(it.kind, p.place(it.blame(it.err)))
 	default:
 		return it.blame(it.err)

@@ -115,7 +115,7 @@ func (s *stream) flush() error {
 		if err := parser.Decode(&document); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return yamlError(err, s.start, line)
+			return yamlError(err, piece, s.start, line)
 		} else if document == nil {
 			continue
 		}
@@ -165,7 +165,7 @@ var (
 
 // yamlError turns the parser's line, counted from start, into the file's. An
 // error with no line of its own gets the document's.
-func yamlError(err error, start, line int) error {
+func yamlError(err error, piece []byte, start, line int) error {
 	text := err.Error()
 	prefix := yamlPrefix.FindStringSubmatch(text)
 	if n, err := strconv.Atoi(prefix[1]); err == nil {
@@ -173,5 +173,8 @@ func yamlError(err error, start, line int) error {
 			line--
 		}
 	}
-	return errorAt(line, "%w YAML: %s", errSyntax, text[len(prefix[0]):])
+	// The line is quoted, as the fault may be a character that cannot be seen.
+	lines := bytes.SplitN(piece, []byte("\n"), line-start+2)
+	near := lines[min(max(line-start, 0), len(lines)-1)]
+	return errorAt(line, "%w YAML: %s, near %q", errSyntax, text[len(prefix[0]):], excerpt(string(near)))
 }
