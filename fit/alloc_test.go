@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/testing/workload"
@@ -86,6 +87,31 @@ func requireNoAllocations(t *testing.T, v view, pod *corev1.Pod, rounds int, bet
 		answered := true
 		require.Zero(t, allocations(rounds, between, func() { answered = query() && answered }), name)
 		require.True(t, answered, name)
+	}
+}
+
+func TestQueriesDoNotAllocateInAClusterInUse(t *testing.T) {
+	cluster, plan := loadWorkload(t, workload.Config{Nodes: 130, Mix: workload.InUse})
+	pods := map[string]*corev1.Pod{
+		"every claim": with(plan.Incoming(workload.BoundClaim, 0), claims("gp3"), claims("local"), claims("local")),
+		"inline disk": with(plan.Incoming(workload.Plain, 0), mounts(corev1.VolumeSource{AWSElasticBlockStore: &corev1.AWSElasticBlockStoreVolumeSource{VolumeID: "vol-1"}})),
+	}
+	for i := 0; pods["running"] == nil; i++ {
+		if running := plan.Running(i); len(running.Spec.Volumes) > 1 {
+			pods["running"] = running
+		}
+	}
+	for _, shape := range append(workload.Claims(), workload.NodeAffinity, workload.Preferred) {
+		pods[string(shape)] = plan.Incoming(shape, 1)
+	}
+	// A nominated pod with a disk makes a query count its node's disks anew.
+	rival := plan.Incoming(workload.ZonalClaim, 2)
+	rival.Spec.Priority, rival.Status.NominatedNodeName = ptr.To[int32](1e6), feasible(t, cluster, pods[string(workload.ZonalClaim)])[0]
+	set(t, cluster, rival)
+	for name, pod := range pods {
+		t.Run(name, func(t *testing.T) {
+			requireNoAllocations(t, cluster, pod, 4, func(round int) { set(t, cluster, plan.Started(round)) })
+		})
 	}
 }
 

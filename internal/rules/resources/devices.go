@@ -34,7 +34,7 @@ var providers = store.NewTable((*cow.Sets[corev1.ResourceName]).Fork)
 // provided mirrors shouldDelegateResourceToDRA, but for the node's part. A name made
 // from a class's shows that there are classes, even if none was supplied.
 func provided(q *rule.Query, name corev1.ResourceName) bool {
-	if q.Profile.Gates.NoDeviceResources || q.Pod.Pinned != "" {
+	if name == corev1.ResourcePods || name == corev1.ResourceCPU || name == corev1.ResourceMemory || q.Profile.Gates.NoDeviceResources || q.Pod.Pinned != "" {
 		return false
 	}
 	if class, ok := strings.CutPrefix(string(name), resourcev1.ResourceDeviceClassPrefix); ok {
@@ -74,7 +74,7 @@ func offers(q *rule.Query, slot int, name corev1.ResourceName) bool {
 // filterAmount removes the nodes that are short of an amount, unless devices may supply it.
 func filterAmount(q *rule.Query, nodes bitset.Set, amount Amount, own *Own) {
 	t := table.In(q.Store)
-	if amount.Name == corev1.ResourcePods || amount.Name == corev1.ResourceCPU || amount.Name == corev1.ResourceMemory || !provided(q, amount.Name) {
+	if !provided(q, amount.Name) {
 		t.Filter(nodes, amount, own)
 		return
 	}

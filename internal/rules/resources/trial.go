@@ -18,6 +18,7 @@ type trial struct {
 type need struct {
 	Amount
 	column            column
+	provided          bool // by devices, where the node offers none
 	allocatable, free int64
 	held              int64 // by the pods last given to Passes
 }
@@ -27,7 +28,7 @@ func newTrial(q *rule.Query) rule.Trial {
 	t.q, t.table, t.own, t.needs = q, table.In(q.Store), ownOf(q.Store, q.Self), t.needs[:0]
 	for amount := range demandOf(&q.Pod.Spec).Wanted.Amounts {
 		if amount.Value = enforced(q, amount); amount.Value > 0 {
-			t.needs = append(t.needs, need{Amount: amount, column: t.table.column(amount.Name)})
+			t.needs = append(t.needs, need{Amount: amount, column: t.table.column(amount.Name), provided: provided(q, amount.Name)})
 		}
 	}
 	return t
@@ -65,7 +66,7 @@ func (t *trial) Passes(added []*store.Nominee) bool {
 	return passes
 }
 
-func (n *need) short() bool { return n.Value > n.free-n.held }
+func (n *need) short() bool { return n.Value > n.free-n.held && (n.allocatable > 0 || !n.provided) }
 
 func (t *trial) Status() rule.Status {
 	status := rule.Status{Resolvable: true}

@@ -185,7 +185,7 @@ func (t *attachTable) putDrivers(slot int, member bool) {
 	n := t.nodes.At(slot)
 	for _, d := range n.drivers {
 		t.installed.Put(d.name, slot, member)
-		t.zonal.Put(d.name, slot, member && d.zonal)
+		t.zonal.Put(d.name, slot, member && d.topology != "")
 	}
 	for _, plugin := range n.migrated {
 		t.migrated.Put(plugin, slot, member)

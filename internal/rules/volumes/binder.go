@@ -91,7 +91,7 @@ func (b *binder) add(q *rule.Query, u *use) {
 		u.class.topologies.Filter(&q.Query, r.allowed)
 	}
 	for id := range links.In(q.Store).reserved.Get(u.key).All() {
-		if key, v := Volumes.At(q.Store, id); v.class == u.className && v.reservedFor(u.key, u.found) && !v.terminating && v.holds(&u.found.goods) {
+		if key, v := Volumes.At(q.Store, id); u.owns(v) {
 			nodes := split()
 			v.affinity.Filter(&q.Query, nodes)
 			b.reserved = append(b.reserved, reservation{offer{goods: v.goods, key: key}, nodes})
@@ -100,6 +100,11 @@ func (b *binder) add(q *rule.Query, u *use) {
 	r.to = len(b.reserved)
 	slices.SortFunc(b.reserved[r.from:], func(x, y reservation) int { return cmp.Compare(x.key.Name, y.key.Name) })
 	b.requests = append(b.requests, r)
+}
+
+// owns reports whether a volume is reserved for the claim, and will do for it.
+func (u *use) owns(v *volume) bool {
+	return v.class == u.className && v.reservedFor(u.key, u.found) && !v.terminating && v.holds(&u.found.goods)
 }
 
 // tracked reports whether the claim's driver says where it has room for it.

@@ -22,16 +22,16 @@ type csiNode struct {
 }
 
 type nodeDriver struct {
-	name    string
-	limit   int
-	limited bool
-	zonal   bool // it has topology keys, so its volumes may not reach every node
+	name     string
+	limit    int
+	limited  bool
+	topology string // its keys, between spaces. With none, its volumes reach every node
 }
 
 func readCSINode(n *storagev1.CSINode, _ bool) (csiNode, error) {
 	var c csiNode
 	for _, d := range n.Spec.Drivers {
-		kept := nodeDriver{name: d.Name, zonal: len(d.TopologyKeys) > 0}
+		kept := nodeDriver{name: d.Name, topology: strings.Join(d.TopologyKeys, " ")}
 		if d.Allocatable != nil && d.Allocatable.Count != nil {
 			kept.limit, kept.limited = int(*d.Allocatable.Count), true
 		}

@@ -24,9 +24,7 @@ func explainBinding(s *rule.Survey) {
 	reported := s.Borrow(nil)
 	for i := range uses {
 		if u := &uses[i]; u.bound && usable(u) == sound {
-			failing := s.Rejected(s.Candidates, func(nodes bitset.Set) { u.filterBound(s.Query, nodes) })
-			record(s, failing, reported, func() rule.Finding { return u.boundFinding(s, failing) })
-			reported.Or(failing)
+			u.explainBound(s, reported)
 		}
 	}
 	if b := startBinder(s.Query, uses); b != nil {
@@ -50,28 +48,37 @@ func record(s *rule.Survey, nodes, reported bitset.Set, describe func() rule.Fin
 	}
 }
 
-func (u *use) boundFinding(s *rule.Survey, failing bitset.Set) rule.Finding {
+func (u *use) explainBound(s *rule.Survey, reported bitset.Set) {
+	defer s.Release(s.Mark())
+	failing := s.Rejected(s.Candidates, func(nodes bitset.Set) { u.filterBound(s.Query, nodes) })
+	defer reported.Or(s.Borrow(failing))
 	if u.volume == nil {
-		f := u.finding("node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)")
-		f.Found = u.describe(noVolume)
-		return f
+		record(s, failing, reported, func() rule.Finding {
+			f := u.finding("node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)")
+			f.Found = u.describe(noVolume)
+			return f
+		})
+		return
 	}
-	f, affinity := u.finding("node(s) didn't match PersistentVolume's node affinity"), &u.volume.affinity
-	if m := u.volume.migrated; m != nil && attached.In(s.Store).migrated.Get(m.plugin).Intersects(failing) {
-		f.Needs = fmt.Sprintf("%s for the volume of claim %s, or where %s is migrated to CSI, %s", wanted(affinity), u.claim, m.plugin, wanted(&m.affinity))
-		f.Found = "no match for the volume's node affinity"
-		return f
+	mismatch := func(nodes bitset.Set, affinity *nodeaffinity.Required) {
+		record(s, nodes, reported, func() rule.Finding {
+			f := u.finding("node(s) didn't match PersistentVolume's node affinity")
+			f.Needs = wanted(affinity) + " for the volume of claim " + u.claim
+			setFound(s, &f, affinity, "no match for the volume's node affinity")
+			return f
+		})
 	}
-	f.Needs = wanted(affinity) + " for the volume of claim " + u.claim
-	setFound(s, &f, affinity, "no match for the volume's node affinity")
-	return f
+	if m := u.volume.migrated; m != nil {
+		migrated := s.Borrow(failing)
+		attached.In(s.Store).migrated.Get(m.plugin).Narrow(migrated)
+		failing.AndNot(migrated)
+		mismatch(migrated, &m.affinity)
+	}
+	mismatch(failing, &u.volume.affinity)
 }
 
 // wanted puts a node affinity in words.
 func wanted(r *nodeaffinity.Required) string {
-	if r.IsZero() {
-		return "any node"
-	}
 	if len(r.Terms) == 1 && len(r.Terms[0].Labels.Requirements()) == 1 {
 		return rule.Wanted(r.Terms[0].Labels.Requirements()[0])
 	}
