@@ -34,6 +34,7 @@ var noEffect = map[string]string{
 	"PreEnqueue/DefaultPreemption":         "only holds a pod while its victims are being deleted",
 	"PodGroupPostFilter/DefaultPreemption": "runs for pod groups, whose feature gate is off",
 	"PodGroupPostFilter/DynamicResources":  "the same",
+	"PlacementScore/NodeResourcesFit":      "the same",
 	"PreBind/VolumeBinding":                "carries out what Reserve chose",
 	"PreBind/DynamicResources":             "the same",
 	"Bind/DefaultBinder":                   "writes the choice",

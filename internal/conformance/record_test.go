@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"flag"
 	"os"
-	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -31,7 +30,6 @@ func TestRecordingsAreTheSchedulersAnswers(t *testing.T) {
 		events.countRecording(r)
 	}
 	require.NotEmpty(t, events)
-	delete(events, "message has CSI driver is not installed") // see newerFields
 	for event, count := range events {
 		require.Positive(t, count, "in no recording: %s", event)
 	}
@@ -87,9 +85,7 @@ func encode(t *testing.T, s scenario) answer.Recording {
 	text, err := json.Marshal(answer.Recording{Profile: s.profile, Cluster: cluster, Pods: s.pods})
 	require.NoError(t, err)
 	var r answer.Recording
-	require.NoError(t, json.Unmarshal(newerFields.ReplaceAll(text, []byte(`"unknown":`)), &r))
+	// The root module replays it with a k8s.io/api that lacks this field.
+	require.NoError(t, json.Unmarshal(bytes.ReplaceAll(text, []byte(`"bindMountOptions":`), []byte(`"unknown":`)), &r))
 	return r
 }
-
-// The root module replays the recordings with a k8s.io/api that lacks these.
-var newerFields = regexp.MustCompile(`"(preventPodSchedulingIfMissing|bindMountOptions)":`)

@@ -67,14 +67,15 @@ func scenarios(pending int) *rapid.Generator[scenario] {
 	})
 }
 
-func podsIn(objects []runtime.Object) []*corev1.Pod {
-	var pods []*corev1.Pod
+func podsIn(objects []runtime.Object) []*corev1.Pod { return all[*corev1.Pod](objects) }
+
+func all[T runtime.Object](objects []runtime.Object) (list []T) {
 	for _, object := range objects {
-		if pod, ok := object.(*corev1.Pod); ok {
-			pods = append(pods, pod)
+		if o, ok := object.(T); ok {
+			list = append(list, o)
 		}
 	}
-	return pods
+	return list
 }
 
 // answers asks a fresh scheduler about each pod.

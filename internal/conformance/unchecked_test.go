@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 
 	"github.com/podfit/podfit/fit"
@@ -24,45 +25,38 @@ func kindOf(object runtime.Object) string { return reflect.TypeOf(object).Elem()
 // newKinds are those that a program written for the first release does not supply.
 var newKinds = []string{"StorageClass", "CSINode", "CSIDriver", "CSIStorageCapacity", "VolumeAttachment"}
 
-// makeConsistent leaves the traces that a kind has in a real cluster, which the
-// generators leave to chance, and removes what leaves none.
-func makeConsistent(objects []runtime.Object, withheld []string) []runtime.Object {
-	byName := store{}
-	for _, object := range objects {
-		byName[keyOf(object)] = object
-	}
-	find := func(object runtime.Object, name string) runtime.Object {
-		metaOf(object).SetName(name)
-		return byName[keyOf(object)]
-	}
-	return slices.DeleteFunc(objects, func(object runtime.Object) bool {
-		switch o := object.(type) {
-		case *storagev1.VolumeAttachment: // its node lists it
-			node, _ := find(&corev1.Node{}, o.Spec.NodeName).(*corev1.Node)
-			if name := o.Spec.Source.PersistentVolumeName; name != nil && node != nil {
-				if pv, ok := find(&corev1.PersistentVolume{}, *name).(*corev1.PersistentVolume); ok && pv.Spec.CSI != nil {
-					unique := corev1.UniqueVolumeName("kubernetes.io/csi/" + o.Spec.Attacher + "^" + pv.Spec.CSI.VolumeHandle)
-					node.Status.VolumesAttached = append(node.Status.VolumesAttached, corev1.AttachedVolume{Name: unique})
-				}
-			}
-		case *storagev1.CSIDriver:
-			if !slices.Contains(withheld, "CSIDriver") || slices.Contains(withheld, "CSINode") && slices.Contains(withheld, "StorageClass") {
-				break
-			}
-			// No other object shows that a driver is required, and only capacities that it reports any.
-			o.Spec.PreventPodSchedulingIfMissing = nil
-			for _, other := range objects {
-				if class, ok := other.(*storagev1.StorageClass); ok && class.Provisioner == o.Name && (slices.Contains(withheld, "CSIStorageCapacity") ||
-					!slices.ContainsFunc(objects, func(k runtime.Object) bool {
-						c, ok := k.(*storagev1.CSIStorageCapacity)
-						return ok && c.StorageClassName == class.Name && c.Capacity != nil
-					})) {
-					o.Spec.StorageCapacity = nil
+// listAttached gives nodes the status.volumesAttached that they have in a real cluster.
+func listAttached(objects []runtime.Object) {
+	for _, a := range all[*storagev1.VolumeAttachment](objects) {
+		for _, pv := range all[*corev1.PersistentVolume](objects) {
+			for _, node := range all[*corev1.Node](objects) {
+				if node.Name == a.Spec.NodeName && pv.Name == ptr.Deref(a.Spec.Source.PersistentVolumeName, "") && pv.Spec.CSI != nil {
+					name := corev1.UniqueVolumeName("kubernetes.io/csi/" + a.Spec.Attacher + "^" + pv.Spec.CSI.VolumeHandle)
+					node.Status.VolumesAttached = append(node.Status.VolumesAttached, corev1.AttachedVolume{Name: name})
 				}
 			}
 		}
-		return false
-	})
+	}
+}
+
+// dropTraceless clears what podfit could not know of drivers that it is not given.
+// No other object shows that one is required, and only capacities that it reports any.
+func dropTraceless(objects []runtime.Object, withheld []string) {
+	if !slices.Contains(withheld, "CSIDriver") || slices.Contains(withheld, "CSINode") {
+		return
+	}
+	for _, driver := range all[*storagev1.CSIDriver](objects) {
+		driver.Spec.PreventPodSchedulingIfMissing = nil
+		for _, class := range all[*storagev1.StorageClass](objects) {
+			shows := !slices.Contains(withheld, "CSIStorageCapacity") && slices.ContainsFunc(all[*storagev1.CSIStorageCapacity](objects),
+				func(c *storagev1.CSIStorageCapacity) bool {
+					return c.StorageClassName == class.Name && c.Capacity != nil
+				})
+			if class.Provisioner == driver.Name && !shows {
+				driver.Spec.StorageCapacity = nil
+			}
+		}
+	}
 }
 
 // The scheduler gets every kind and podfit only some. Where it is sure it must be
@@ -71,11 +65,15 @@ func TestWhatIsNotSuppliedIsUnchecked(t *testing.T) {
 	seen := census{}
 	rapid.Check(t, func(t *rapid.T) {
 		withheld := newKinds
-		if rapid.IntRange(0, 3).Draw(t, "as first released") > 0 {
-			withheld = rapid.SliceOfNDistinct(rapid.SampledFrom(newKinds), 1, 3, rapid.ID).Draw(t, "withheld")
+		if rapid.Bool().Draw(t, "one kind") {
+			withheld = []string{rapid.SampledFrom(newKinds).Draw(t, "withheld")}
+		} else if rapid.Bool().Draw(t, "several") {
+			withheld = rapid.SliceOfNDistinct(rapid.SampledFrom(newKinds), 2, 4, rapid.ID).Draw(t, "withheld")
 		}
 		s := scenarios(podsPerCluster/2).Draw(t, "scenario")
-		s.profile, s.objects = gen.Profile{}, makeConsistent(s.objects, withheld)
+		s.profile = gen.Profile{}
+		listAttached(s.objects)
+		dropTraceless(s.objects, withheld)
 		answers, err := s.answers()
 		require.NoError(t, err)
 		cluster, err := answer.Load(s.profile, slices.DeleteFunc(slices.Clone(s.objects), func(o runtime.Object) bool { return slices.Contains(withheld, kindOf(o)) }))
@@ -103,7 +101,7 @@ func TestWhatIsNotSuppliedIsUnchecked(t *testing.T) {
 			}
 			seen.count("a sure answer for a pod with volumes", r.Unchecked() == 0 && len(s.pods[i].Spec.Volumes) > 0)
 			for _, kind := range newKinds {
-				seen.count("a doubt that was due, without only "+kind, !same && slices.Equal(withheld, []string{kind}))
+				seen.count("a doubt that was due, without "+kind, !same && slices.Contains(withheld, kind) && len(withheld) < 3)
 			}
 			if len(s.pods[i].Spec.Volumes) == 0 {
 				require.Zero(t, r.Unchecked()&^fit.SchedulerName, "nothing that is missing could matter")

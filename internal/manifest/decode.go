@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,6 +19,7 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/trim"
 )
 
 // decoded is what comes of an item.
@@ -72,6 +74,9 @@ func (it *item) decodeAs(k *kinds.Kind) error {
 		err = it.unmarshal(object, json.WithUnmarshalers(json.JoinUnmarshalers(skipUnread(k), quantities)))
 	}
 	object.GetObjectKind().SetGroupVersionKind(k.GroupVersionKind)
+	if driver, ok := object.(*storagev1.CSIDriver); ok {
+		it.keepRequired(driver)
+	}
 	if it.object = object; err != nil || object.GetUID() != "" {
 		return err
 	}
@@ -93,6 +98,19 @@ func (it *item) decodeAs(k *kinds.Kind) error {
 		it.remark = errors.New("ignored " + strings.Join(newer, "; "))
 	}
 	return err
+}
+
+// keepRequired saves a field that changes answers, and that this build's k8s.io/api may lack.
+func (it *item) keepRequired(driver *storagev1.CSIDriver) {
+	var newer struct {
+		Spec struct {
+			Required bool `json:"preventPodSchedulingIfMissing"`
+		} `json:"spec"`
+	}
+	_, known := reflect.TypeOf(driver.Spec).FieldByName("PreventPodSchedulingIfMissing")
+	if !known && json.Unmarshal(it.json, &newer) == nil && newer.Spec.Required {
+		metav1.SetMetaDataAnnotation(&driver.ObjectMeta, trim.DriverRequired, "true")
+	}
 }
 
 // Arithmetic on a quantity such as 1e-999999999 takes hours, beginning with its parsing.

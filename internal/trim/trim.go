@@ -17,6 +17,10 @@ const (
 	DoNotDisrupt       = "karpenter.sh/do-not-disrupt"
 )
 
+// DriverRequired is an annotation that stands for a CSIDriver's
+// spec.preventPodSchedulingIfMissing, in a build whose k8s.io/api lacks the field.
+const DriverRequired = "podfit/prevent-pod-scheduling-if-missing"
+
 var annotations = [...]string{
 	corev1.MirrorPodAnnotationKey, corev1.PodDeletionCost, ConfigSource, SafeToEvict, SafeToEvictVolumes, DoNotDisrupt,
 }

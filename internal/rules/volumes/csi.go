@@ -13,6 +13,7 @@ import (
 	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/rules/nodeaffinity"
 	"github.com/podfit/podfit/internal/store"
+	"github.com/podfit/podfit/internal/trim"
 )
 
 // A csiNode is what is kept of a CSINode.
@@ -73,10 +74,10 @@ type driver struct {
 var preventIfMissing, knowsPreventIfMissing = reflect.TypeFor[storagev1.CSIDriverSpec]().FieldByName("PreventPodSchedulingIfMissing")
 
 func readDriver(d *storagev1.CSIDriver, _ bool) (driver, error) {
-	kept := driver{reportsCapacity: ptr.Deref(d.Spec.StorageCapacity, false)}
+	kept := driver{reportsCapacity: ptr.Deref(d.Spec.StorageCapacity, false), required: d.Annotations[trim.DriverRequired] == "true"}
 	if knowsPreventIfMissing {
 		field := reflect.ValueOf(&d.Spec).Elem().FieldByIndex(preventIfMissing.Index)
-		kept.required = !field.IsNil() && field.Elem().Bool()
+		kept.required = kept.required || !field.IsNil() && field.Elem().Bool()
 	}
 	return kept, nil
 }

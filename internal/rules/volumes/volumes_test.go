@@ -226,8 +226,8 @@ func TestFailuresGiveTheirFacts(t *testing.T) {
 }
 
 func TestADriverThatIsRequiredMustBeOnTheNode(t *testing.T) {
-	sim := simulate(t, boundClaim("data"), disk("data"), csiNode("a2", ""), "CSINode b1: spec: {drivers: []}", pod("low", "b1"))
-	write(t, sim, func(s *store.Store) { volumes.Require(s, "disks") })
+	sim := simulate(t, boundClaim("data"), disk("data"), csiNode("a2", ""), "CSINode b1: spec: {drivers: []}", pod("low", "b1"),
+		"CSIDriver disks: metadata: {uid: d}, spec: {preventPodSchedulingIfMissing: true}")
 	requireSure(t, sim, compile(t, sim, pod("p", "", "data")), "a2")
 
 	require.NoError(t, sim.Delete(object(t, node("a2", ""))))
