@@ -36,7 +36,7 @@ func (m model) clone() model { return model{maps.Clone(m.objects), m.replicas} }
 func (m model) set(object runtime.Object) {
 	m.objects[modelKey(object)] = object
 	if p, ok := object.(*corev1.Pod); ok &&
-		(p.Spec.NodeName == "" && p.Status.NominatedNodeName == "" || p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed) {
+		(p.Spec.NodeName == "" && p.Status.NominatedNodeName == "" && p.DeletionTimestamp != nil || p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed) {
 		delete(m.objects, modelKey(object))
 	}
 }

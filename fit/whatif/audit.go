@@ -24,8 +24,8 @@ type Violation struct {
 	Error  string    `json:"error,omitempty"`
 
 	// Evicted reports whether Kubernetes removes the pod, and After how long: for
-	// a NoExecute taint, a node that is gone, or a DaemonSet pod whose
-	// nodeSelector no longer matches. About all else it does nothing.
+	// a NoExecute taint, a node that is gone, or a node that a DaemonSet's
+	// template no longer selects. About all else it does nothing.
 	Evicted bool          `json:"evicted"`
 	After   time.Duration `json:"after,omitempty"`
 
@@ -37,7 +37,8 @@ type Violation struct {
 
 // Audit returns, in the order given, the pods that the scheduler would not put on
 // their spec.nodeName now, or that a NoExecute taint will evict. Change a node in
-// the Simulation first to preview a kubectl label, taint or cordon.
+// the Simulation first to preview a kubectl label, taint or cordon. If pods is nil,
+// it judges every stored pod, in the order of their names.
 //
 // Resources and a cordon, with its taint, are no violation, nor are the volumes
 // of a pod whose claims the Simulation lacks. Pending, terminating, finished and
@@ -61,9 +62,13 @@ func (p Planner) Audit(ctx context.Context, sim *fit.Simulation, pods []*corev1.
 	if err := checkPods(pods); err != nil {
 		return nil, err
 	}
-	a := auditor{p.scheduler(ctx, sim), map[string][]corev1.Taint{}}
+	a := auditor{p.scheduler(ctx, sim), replacer{sim: sim}, map[string]*corev1.Node{}, map[*template]daemon{}}
+	all := slices.Values(pods)
+	if pods == nil {
+		all = storedPods(sim)
+	}
 	var violations []Violation
-	for _, pod := range pods {
+	for pod := range all {
 		if pod.Spec.NodeName == "" || isLeaving(pod) || isStatic(pod) {
 			continue
 		}
@@ -81,31 +86,35 @@ func (p Planner) Audit(ctx context.Context, sim *fit.Simulation, pods []*corev1.
 
 type auditor struct {
 	scheduler
-	taints map[string][]corev1.Taint // by node, without the cordon's
+	replacer replacer
+	nodes    map[string]*corev1.Node // without the cordon's taint; nil if gone
+	daemons  map[*template]daemon
 }
 
-func (a *auditor) taintsOf(name string) (taints []corev1.Taint, exists bool) {
-	if taints, exists = a.taints[name]; !exists {
-		node, err := a.sim.Node(name)
-		if err != nil {
-			return nil, false
+func (a *auditor) node(name string) *corev1.Node {
+	node, known := a.nodes[name]
+	if !known {
+		if node, _ = a.sim.Node(name); node != nil {
+			node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isCordon)
 		}
-		taints = slices.DeleteFunc(node.Spec.Taints, isCordon)
-		a.taints[name] = taints
+		a.nodes[name] = node
 	}
-	return taints, true
+	return node
 }
 
 func (a *auditor) judge(pod *corev1.Pod) (Violation, error) {
 	v := Violation{Node: pod.Spec.NodeName}
 	compiled, err := a.sim.Compile(unpinned(pod))
-	if err != nil {
+	if err != nil && isManifest(a.sim, pod) {
 		return v, err
+	} else if err != nil { // one malformed stored pod stops no other
+		v.Error = err.Error()
+		return v, nil
 	}
-	if taints, exists := a.taintsOf(v.Node); !exists {
+	if node := a.node(v.Node); node == nil {
 		v.Failed, v.Evicted = fit.NodeName, true
 	} else {
-		a.check(&v, pod, compiled, taints)
+		a.check(&v, pod, compiled, node)
 	}
 	if v.Failed == 0 || isDaemon(pod) {
 		return v, nil
@@ -131,11 +140,12 @@ func unpinned(pod *corev1.Pod) *corev1.Pod {
 	return &free
 }
 
-func (a *auditor) check(v *Violation, pod *corev1.Pod, compiled *fit.Pod, taints []corev1.Taint) {
+func (a *auditor) check(v *Violation, pod *corev1.Pod, compiled *fit.Pod, node *corev1.Node) {
+	taints := node.Spec.Taints
 	if verdict, err := a.sim.Check(compiled, v.Node); err != nil {
 		v.Error = err.Error()
 	} else {
-		v.Failed = verdict.Failed &^ (fit.Resources | fit.Cordon)
+		v.Failed = verdict.Failed &^ (fit.Resources | fit.Cordon | fit.Admission)
 	}
 	if v.Failed.Has(volumeRules) && !a.hasClaims(pod) {
 		v.Failed &^= volumeRules
@@ -146,8 +156,27 @@ func (a *auditor) check(v *Violation, pod *corev1.Pod, compiled *fit.Pod, taints
 	} else if tolerations.Admits(taints) {
 		v.Failed &^= fit.Taints
 	}
-	if v.Failed.Has(fit.NodeAffinity) && isDaemon(pod) {
-		v.Evicted, v.After = true, 0
+	if isDaemon(pod) {
+		a.checkDaemon(v, pod, node)
+	}
+}
+
+// checkDaemon asks whether the controller deletes its pod. That goes by the template,
+// as the pod's own affinity names only its node.
+func (a *auditor) checkDaemon(v *Violation, pod *corev1.Pod, node *corev1.Node) {
+	t := a.replacer.templateOf(pod)
+	d, known := a.daemons[t]
+	if !known && t.workload != nil {
+		var err error
+		if d, err = newDaemon(a.sim, t.workload); err == nil {
+			a.daemons[t], known = d, true
+		}
+	}
+	switch {
+	case known && !d.selects(node), !known && v.Failed.Has(fit.NodeAffinity):
+		v.Failed, v.Evicted, v.After = v.Failed|fit.NodeAffinity, true, 0
+	case known && !d.keeps(node):
+		v.Failed, v.Evicted, v.After = v.Failed|fit.Taints, true, 0
 	}
 }
 

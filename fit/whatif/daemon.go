@@ -43,10 +43,7 @@ func (w *workload) daemonNodes(sim *fit.Simulation) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(sim.Nodes(), func(name string) bool {
-		node, err := sim.Node(name)
-		return err != nil || !d.wants(node)
-	}), nil
+	return d.nodes(sim), nil
 }
 
 // A daemon is the controller's own choice of nodes, in which the scheduler's
@@ -58,13 +55,44 @@ type daemon struct {
 }
 
 func newDaemon(sim *fit.Simulation, w *workload) (daemon, error) {
-	pod, err := fit.Compile(w.pod(0))
+	pod, err := fit.CompileAs(w.pod(0), fit.Manifest)
 	return daemon{w, affinity.CompileRequired(&w.template.Spec), sim.Tolerations(pod)}, err
 }
 
-func (d daemon) wants(node *corev1.Node) bool {
+func (d daemon) nodes(sim *fit.Simulation) []string {
+	return slices.DeleteFunc(sim.Nodes(), func(name string) bool {
+		node, err := sim.Node(name)
+		return err != nil || !d.wants(node)
+	})
+}
+
+func (d daemon) selects(node *corev1.Node) bool {
 	named := d.template.Spec.NodeName
-	return (named == "" || named == node.Name) && d.required.Matches(node.Name, node.Labels) && d.tolerations.Admits(node.Spec.Taints)
+	return (named == "" || named == node.Name) && d.required.Matches(node.Name, node.Labels)
+}
+
+// wants reports whether the controller creates a pod for a node.
+func (d daemon) wants(node *corev1.Node) bool {
+	return d.selects(node) && d.tolerations.Admits(node.Spec.Taints)
+}
+
+// keeps reports whether the controller leaves a pod on a node, which a NoSchedule
+// taint does not change.
+func (d daemon) keeps(node *corev1.Node) bool {
+	evicting := slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectNoExecute })
+	return d.selects(node) && d.tolerations.Admits(evicting)
+}
+
+// pinnedNode returns the node that a DaemonSet's pending pod is for, or "".
+func pinnedNode(pod *corev1.Pod) string {
+	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+			if len(term.MatchFields) == 1 && len(term.MatchFields[0].Values) == 1 {
+				return term.MatchFields[0].Values[0]
+			}
+		}
+	}
+	return ""
 }
 
 func (w *workload) daemonPod(node string) *corev1.Pod {
@@ -109,7 +137,7 @@ func addDaemonTolerations(spec *corev1.PodSpec) {
 
 // placeDaemon places the pod for one node, and returns it if it does not fit.
 func (s *scheduler) placeDaemon(w *workload, node string) (stuck *candidate, err error) {
-	c, err := newCandidate(s.sim, w.daemonPod(node))
+	c, err := candidateAs(s.sim, w.daemonPod(node), fit.Manifest)
 	if err != nil {
 		return nil, err
 	}
@@ -119,17 +147,18 @@ func (s *scheduler) placeDaemon(w *workload, node string) (stuck *candidate, err
 	return c, nil
 }
 
-func (s *scheduler) placeDaemons(w *workload, running []*corev1.Pod, most int) error {
+func (s *placer) placeDaemons(w *workload, running []*member, most int) error {
 	nodes, err := w.daemonNodes(s.sim)
 	served := map[string]bool{}
-	for _, pod := range running {
-		served[pod.Spec.NodeName] = true
+	for _, m := range running {
+		served[m.node] = true
 	}
 	nodes = slices.DeleteFunc(nodes, func(node string) bool { return served[node] })
 	for i := 0; i < min(len(nodes), most) && err == nil; i++ {
-		var stuck *candidate
-		if stuck, err = s.placeDaemon(w, nodes[i]); stuck != nil {
-			err = s.plan.leave(s.sim, stuck, 1)
+		var d *design
+		if d, err = newDesign(s.sim, w.daemonPod(nodes[i])); err == nil {
+			d.node, d.kin = nodes[i], w
+			_, err = s.placeAlike(d, 1, 0)
 		}
 	}
 	return err

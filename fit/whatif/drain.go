@@ -2,13 +2,19 @@ package whatif
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/rules/taints"
+	"github.com/podfit/podfit/internal/store"
+	"github.com/podfit/podfit/internal/trim"
 	"github.com/podfit/podfit/taint"
 )
 
@@ -16,7 +22,9 @@ import (
 // that Kubernetes then gives it, which nodeTaintsPolicy reads.
 //
 // It leaves that change in the Simulation.
-func Cordon(sim *fit.Simulation, name string) error {
+func Cordon(sim *fit.Simulation, name string) error { return cordon(sim, name) }
+
+func cordon(sim *fit.Simulation, name string, conditions ...corev1.NodeCondition) error {
 	if sim == nil {
 		return errNilSimulation
 	}
@@ -24,26 +32,30 @@ func Cordon(sim *fit.Simulation, name string) error {
 	if err != nil {
 		return err
 	}
-	node.Spec.Unschedulable = true
+	node.Spec.Unschedulable, node.Status.Conditions = true, append(node.Status.Conditions, conditions...)
 	node.Spec.Taints = append(slices.DeleteFunc(node.Spec.Taints, isCordon), taint.Cordon())
 	return sim.Set(node)
 }
 
 func isCordon(t corev1.Taint) bool {
-	cordon := taint.Cordon()
-	return t.MatchTaint(&cordon)
+	mark := taint.Cordon()
+	return t.MatchTaint(&mark)
 }
 
-// Drain asks whether the pods of some nodes can all go elsewhere, with the nodes
-// kept and cordoned, so that their domains still count for skew.
+// Drain asks whether kubectl drain --ignore-daemonsets would empty some nodes, with
+// every pod running elsewhere afterwards. The nodes are kept and cordoned, so their
+// domains still count for skew.
 //
-// pods may be nil. One that is given stands for the stored pod of its name, as when
-// trying smaller requests; those of other nodes are passed over. DaemonSet and static pods stay, as
-// with kubectl drain. Terminating and finished pods go without a replacement. The
-// rest are evicted together and then placed, highest priority first. None is put
-// back on a drained node, even if it tolerates the cordon; Why may list that node
-// as feasible. Whether a pod may be evicted, or has a controller to recreate it,
-// is not asked.
+// DaemonSet and static pods stay. A pod with no controller or with an emptyDir
+// blocks the drain, unless a [Planner] allows it. The rest are evicted as fast as
+// their disruption budgets let them, and each replacement is made from its
+// controller's template, if that is known. It may preempt, and is taken to become
+// ready. None is put back on a drained node, even if it tolerates the cordon; Why
+// may list that node as feasible. The Plan's Problems have every pod that cannot
+// leave, or whose replacement or victim cannot run.
+//
+// pods may be nil. One that differs from the stored pod of its name stands for that
+// pod and its replacement, as when trying smaller requests.
 //
 // If the Plan Fits, it leaves the cordons and the moves in the Simulation.
 // Otherwise it changes nothing.
@@ -53,11 +65,14 @@ func Drain(sim *fit.Simulation, pods []*corev1.Pod, nodes ...string) (Plan, erro
 
 // Drain is [Drain] with the Planner's options.
 func (p Planner) Drain(ctx context.Context, sim *fit.Simulation, pods []*corev1.Pod, nodes ...string) (Plan, error) {
-	return drain(p.scheduler(ctx, sim), pods, nodes, false)
+	s := p.scheduler(ctx, sim)
+	return s.drain(staging{}, pods, nodes, false)
 }
 
-// Remove is [Drain] with the nodes deleted, along with their DaemonSet and static
-// pods, as in a scale-down.
+// Remove is [Drain] as an autoscaler does it: each node is deleted once it is empty,
+// along with its DaemonSet and static pods. It also heeds the pod annotations
+// cluster-autoscaler.kubernetes.io/safe-to-evict and safe-to-evict-local-volumes,
+// and karpenter.sh/do-not-disrupt.
 //
 // If the Plan Fits, it leaves the deletions and the moves in the Simulation.
 // Otherwise it changes nothing.
@@ -67,105 +82,232 @@ func Remove(sim *fit.Simulation, pods []*corev1.Pod, nodes ...string) (Plan, err
 
 // Remove is [Remove] with the Planner's options.
 func (p Planner) Remove(ctx context.Context, sim *fit.Simulation, pods []*corev1.Pod, nodes ...string) (Plan, error) {
-	return drain(p.scheduler(ctx, sim), pods, nodes, true)
+	s := p.scheduler(ctx, sim)
+	return s.drain(staging{}, pods, nodes, true)
 }
 
-func drain(s scheduler, pods []*corev1.Pod, nodes []string, remove bool) (Plan, error) {
-	sim := s.sim
+func (s *scheduler) drain(how staging, pods []*corev1.Pod, nodes []string, remove bool) (Plan, error) {
 	nodes = slices.Compact(slices.Sorted(slices.Values(nodes)))
-	drained := func(node string) bool {
-		_, found := slices.BinarySearch(nodes, node)
-		return found
-	}
-	return atomically(sim, func() (Plan, error) {
-		start := sim.Checkpoint()
-		defer sim.Release(start)
-		residents, err := residentsOf(sim, pods, nodes)
+	return atomically(s.sim, func() (Plan, error) {
+		start := s.sim.Checkpoint()
+		defer s.sim.Release(start)
+		residents, err := residentsOf(s.sim, pods, nodes)
+		for i := 0; i < len(nodes) && err == nil; i++ {
+			// This also finds an unknown node.
+			err = cordon(s.sim, nodes[i], corev1.NodeCondition{Type: taints.Draining, Status: corev1.ConditionTrue})
+		}
 		if err != nil {
 			return Plan{}, err
 		}
-		if err := closeNodes(sim, nodes, remove); err != nil {
-			return Plan{}, err
-		}
-		queue, err := evict(sim, residents, remove)
+		p, err := s.rehearse(how, func(p *plane) error { return p.newDrainer(nodes, residents, remove).run() })
 		if err != nil {
 			return Plan{}, err
 		}
-		plan, err := s.run(queue, func(c *candidate) (string, error) { return s.bestExcept(c, drained) })
+		plan, err := p.report(p.accounts[0])
 		if err == nil && !plan.Fits() {
-			err = sim.Rollback(start)
+			return plan, s.sim.Rollback(start)
 		}
-		return plan, err
+		return plan, errors.Join(err, p.quotas.save())
 	})
 }
 
-// A resident is a pod and where the Simulation has it, which after an earlier
-// move is not its spec.nodeName.
+// A resident is a pod of a node that is drained.
 type resident struct {
-	name types.NamespacedName
-	node string
-	pod  *corev1.Pod
+	member             // as it is stored
+	pod    *corev1.Pod // with the node that the Simulation has it on
+	given  bool        // whether the caller's pod stands for it
 }
 
-func residentsOf(sim *fit.Simulation, pods []*corev1.Pod, nodes []string) ([]resident, error) {
+func residentsOf(sim *fit.Simulation, pods []*corev1.Pod, nodes []string) (residents []resident, err error) {
 	if err := checkPods(pods); err != nil {
 		return nil, err
 	}
-	var residents []resident
-	position := map[types.NamespacedName]int{}
+	position := map[store.Key]int{}
 	for _, node := range nodes {
 		for _, name := range sim.Pods(node) {
-			position[name] = len(residents)
-			residents = append(residents, resident{name: name, node: node})
+			pod, _ := sim.Pod(name.Namespace, name.Name)
+			position[name], residents = len(residents), append(residents, resident{member: *storedMember(sim, name), pod: pod})
 		}
 	}
 	for _, pod := range pods {
-		if i, ok := position[types.NamespacedName{Namespace: namespaceOf(pod), Name: pod.Name}]; ok {
-			residents[i].pod = pod
-		}
-	}
-	for i, r := range residents {
-		if r.pod == nil {
-			residents[i].pod, _ = sim.Pod(r.name.Namespace, r.name.Name)
+		if i, ok := position[keyOf(pod)]; ok && residents[i].differs(pod) {
+			moved := *pod
+			moved.Spec.NodeName = residents[i].node
+			residents[i].pod, residents[i].given = &moved, true
 		}
 	}
 	return residents, nil
 }
 
-func closeNodes(sim *fit.Simulation, nodes []string, remove bool) error {
-	for _, name := range nodes {
-		err := Cordon(sim, name) // which also finds an unknown node
-		if err == nil && remove {
-			err = sim.Delete(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}})
+func (r *resident) differs(pod *corev1.Pod) bool {
+	source, err := store.Encode(pod, r.node)
+	return err != nil || source != r.spec.Source || !maps.Equal(pod.Labels, r.pod.Labels) ||
+		store.FactsOf(pod).Controller != r.controller || isLeaving(pod) != isLeaving(r.pod)
+}
+
+// stays reports whether a drain leaves a pod where it is.
+func stays(pod *corev1.Pod) bool { return isDaemon(pod) || isStatic(pod) }
+
+// objection returns why a pod is not evicted, whatever its budgets allow, or "".
+func (p Planner) objection(pod *corev1.Pod, remove bool) (Cause, string) {
+	safe, safeVolumes := "", ""
+	if remove {
+		safe, safeVolumes = pod.Annotations[trim.SafeToEvict], pod.Annotations[trim.SafeToEvictVolumes]
+	}
+	isLocal := func(v corev1.Volume) bool {
+		return v.EmptyDir != nil && (safeVolumes == "" || !slices.Contains(strings.Split(safeVolumes, ","), v.Name))
+	}
+	switch local := slices.IndexFunc(pod.Spec.Volumes, isLocal); {
+	case isLeaving(pod):
+	case remove && pod.Annotations[trim.DoNotDisrupt] == "true":
+		return Protected, "it has the annotation " + trim.DoNotDisrupt
+	case stays(pod) || safe == "true":
+	case safe == "false":
+		return Protected, "its annotation " + trim.SafeToEvict + " is false"
+	case metav1.GetControllerOfNoCopy(pod) == nil && !p.Force:
+		return NoController, "it has no controller, so nothing would recreate it"
+	case local >= 0 && !p.DeleteEmptyDirData:
+		return LocalData, fmt.Sprintf("the data in its emptyDir volume %q would be lost", pod.Spec.Volumes[local].Name)
+	}
+	return "", ""
+}
+
+// A drainer is the controller that evicts the pods of some nodes.
+type drainer struct {
+	*plane
+	account    account
+	remove     bool
+	nodes      []string // those that are not deleted
+	allowances allowances
+
+	leaving []*evictee // those that wait for their budgets
+	staying []*resident
+	blocked []obstacle
+}
+
+type evictee struct {
+	*resident
+	budgets []*allowance
+}
+
+func (p *plane) newDrainer(nodes []string, residents []resident, remove bool) *drainer {
+	d := &drainer{plane: p, remove: remove, nodes: slices.Clone(nodes), allowances: allowances{sim: p.sim, known: map[store.Key]*allowance{}}}
+	d.account.status = d.status
+	if d.account.doubtWithout(p.sim, "ResourceQuota"); !p.DisableEviction {
+		d.account.doubtWithout(p.sim, "PodDisruptionBudget")
+	}
+	p.controllers, p.accounts, p.others, p.healthy = []controller{d}, []*account{&d.account}, &d.account, d.allowances.note
+	p.closed = func(node string) bool {
+		_, found := slices.BinarySearch(nodes, node)
+		return found
+	}
+	for i := range residents {
+		r := &residents[i]
+		if cause, message := p.objection(r.pod, remove); cause != "" {
+			d.blocked = append(d.blocked, r.obstacle(cause, message))
+		} else if stays(r.pod) {
+			d.staying = append(d.staying, r)
+		} else if d.leaving = append(d.leaving, &evictee{resident: r}); !p.DisableEviction {
+			d.leaving[len(d.leaving)-1].budgets = d.allowances.of(r.Namespace, r.pod.Labels)
 		}
-		if err != nil {
+	}
+	return d
+}
+
+func (r *resident) obstacle(cause Cause, message string) obstacle {
+	return obstacle{Problem: Problem{Pod: r.String(), Count: 1, Node: r.node, Cause: cause, Message: message}}
+}
+
+func (d *drainer) run() error {
+	if d.hasty && len(d.blocked) > 0 {
+		return nil
+	}
+	for before := -1; before != len(d.nodes); {
+		before = len(d.nodes)
+		if err := d.settle(); err != nil || !d.remove {
+			return err
+		}
+		if err := d.deleteEmptyNodes(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// evict deletes the pods that leave, and returns those that need another node.
-func evict(sim *fit.Simulation, residents []resident, all bool) ([]*candidate, error) {
-	var queue []*candidate
-	var named corev1.Pod // with no UID, so that it matches whichever is stored
-	for _, r := range residents {
-		stays := isDaemon(r.pod) || isStatic(r.pod)
-		if stays && !all {
-			continue
+func (d *drainer) sync() (err error) {
+	shuffle(d.order, d.leaving)
+	d.leaving = slices.DeleteFunc(d.leaving, func(e *evictee) bool {
+		if err != nil || !mayEvict(e.budgets, e.pod, e.phase == ready) {
+			return false
 		}
-		if !stays && !isLeaving(r.pod) {
-			c, err := recreated(sim, r.pod)
-			if err != nil {
-				return nil, err
-			}
-			c.from, queue = r.node, append(queue, c)
+		err = d.evict(e)
+		return true
+	})
+	return err
+}
+
+func (d *drainer) evict(e *evictee) error {
+	if d.replacer.comesBack(e.pod) {
+		r, err := d.replace(e.pod, e.given, &d.account)
+		if err != nil {
+			return err
 		}
-		named.Namespace, named.Name = r.name.Namespace, r.name.Name
-		if err := sim.Delete(&named); err != nil {
-			return nil, err
+		if d.closed(r.design.node) {
+			d.blocked = append(d.blocked, e.obstacle(Returns, "its controller's template names the node, so its replacement comes back"))
+			return nil
+		}
+		d.controllers = append(d.controllers, r)
+	} else if !isLeaving(e.pod) {
+		d.account.lost = append(d.account.lost, e.String())
+	}
+	for i := 0; i < len(e.budgets) && e.phase == ready; i++ {
+		e.budgets[i].healthy--
+	}
+	return d.plane.evict(e.member)
+}
+
+func (d *drainer) deleteEmptyNodes() (err error) {
+	occupied := map[string]bool{}
+	for _, e := range d.leaving {
+		occupied[e.node] = true
+	}
+	for _, o := range d.blocked {
+		occupied[o.Node] = true
+	}
+	d.staying = slices.DeleteFunc(d.staying, func(r *resident) bool {
+		if !occupied[r.node] {
+			err = errors.Join(err, d.plane.evict(r.member))
+		}
+		return !occupied[r.node]
+	})
+	d.nodes = slices.DeleteFunc(d.nodes, func(node string) bool {
+		if !occupied[node] {
+			d.late, d.changes = true, d.changes+1
+			err = errors.Join(err, d.sim.Delete(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}))
+		}
+		return !occupied[node]
+	})
+	return err
+}
+
+func (d *drainer) status() status {
+	s := status{blocked: slices.Clone(d.blocked)}
+	for _, e := range d.leaving {
+		if !mayEvict(e.budgets, e.pod, e.phase == ready) {
+			s.blocked = append(s.blocked, e.obstacle(Budget, whyHeld(e.budgets)))
 		}
 	}
-	byPriority(queue)
-	return queue, nil
+	for _, c := range d.controllers {
+		r, ok := c.(*replicaSet)
+		if !ok || r.alive() > 0 {
+			continue
+		}
+		if s.blocked = append(s.blocked, r.blocked()...); r.refused == nil && r.waitsFor != nil {
+			s.blocked = append(s.blocked, obstacle{Problem: Problem{
+				Pod: r.design.name, Count: 1, Node: r.design.from, Cause: Waiting, Message: "its StatefulSet recreates it only once " + r.waitsFor() + " is ready",
+			}})
+		}
+	}
+	slices.SortStableFunc(s.blocked, func(a, b obstacle) int { return strings.Compare(a.Pod, b.Pod) })
+	return s
 }

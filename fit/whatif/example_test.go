@@ -1,6 +1,7 @@
 package whatif_test
 
 import (
+	"context"
 	"fmt"
 	"log"
 
@@ -14,7 +15,7 @@ import (
 // Deployment has ten replicas of 1 CPU, and each pending pod asks for 4.
 var (
 	cluster, pods = load(parse(node("a1", ""), node("b1", ""), node("c1", ""),
-		pod("name: db", "nodeName: a1, "+cpu("3")), pod("name: api", "nodeName: b1, "+cpu("1"))))
+		pod("name: db, "+owned, "nodeName: a1, "+cpu("3")), pod("name: api, "+owned, "nodeName: b1, "+cpu("1"))))
 	deployment  = one[*appsv1.Deployment](workload("Deployment", "web", "replicas: 10", cpu("1")))
 	daemonSet   = one[*appsv1.DaemonSet](workload("DaemonSet", "logs", "", "nodeSelector: {topology.kubernetes.io/zone: b}"))
 	template    = one[*corev1.Node](node("c", ""))
@@ -36,6 +37,46 @@ func ExamplePlace() {
 	// 0/3 nodes are available: 3 Insufficient cpu.
 }
 
+// A gate's question: will this rollout end? Each replica needs most of a node.
+func ExampleApply() {
+	sim, _ := simulate(node("a1", ""), node("b1", ""))
+	for _, image := range []string{"app:1", "app:2"} {
+		web := workload("Deployment", "web", "replicas: 2", "containers: [{name: c, image: '"+image+"', resources: {requests: {cpu: 3}}}]")
+		outcomes, err := whatif.Apply(sim, parse(web)...)
+		if err != nil {
+			log.Fatal(err)
+		}
+		o := outcomes[0]
+		fmt.Println(image, o.Verdict(), "- updated:", o.Updated, "of", o.Wanted)
+		if o.Deadlock != nil {
+			fmt.Println(len(o.Deadlock.Blockers), "old pods block it; the cure is", o.Deadlock.Cure)
+		}
+	}
+	// Output:
+	// app:1 fits - updated: 2 of 2
+	// app:2 pending - updated: 0 of 2
+	// 2 old pods block it; the cure is maxUnavailable: 1
+}
+
+// kubectl drain refuses a pod that has no controller, unless it is forced.
+func ExamplePlanner() {
+	sim, _ := simulate(node("a1", ""), pod("name: debug", "nodeName: a1"))
+	for _, planner := range []whatif.Planner{{}, {Force: true}} {
+		plan, err := planner.Drain(context.Background(), sim, nil, "a1")
+		if err != nil {
+			log.Fatal(err)
+		}
+		for _, p := range plan.Problems {
+			fmt.Println(p.Pod, "stays:", p.Message)
+		}
+		fmt.Println("fits:", plan.Fits(), "lost:", plan.Lost)
+	}
+	// Output:
+	// default/debug stays: it has no controller, so nothing would recreate it
+	// fits: false lost: []
+	// fits: true lost: [default/debug]
+}
+
 func ExampleRoom() {
 	plan, err := whatif.Room(cluster.Simulate(), pods[1])
 	if err != nil {
@@ -55,7 +96,7 @@ func ExampleDaemonNodes() {
 }
 
 func ExampleDrain() {
-	plan, err := whatif.Drain(cluster.Simulate(), pods, "a1", "b1")
+	plan, err := whatif.Drain(cluster.Simulate(), nil, "a1", "b1")
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -104,7 +145,7 @@ func ExampleAudit() {
 	if err := sim.Set(node); err != nil {
 		log.Fatal(err)
 	}
-	violations, err := whatif.Audit(sim, pods)
+	violations, err := whatif.Audit(sim, nil)
 	if err != nil {
 		log.Fatal(err)
 	}

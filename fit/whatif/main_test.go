@@ -91,12 +91,18 @@ func spread(more string) string {
 const (
 	web     = "labels: {app: web}"
 	daemon  = "ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: d, uid: d, controller: true}]"
+	owned   = "ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: r, uid: r, controller: true}]"
 	static  = "annotations: {kubernetes.io/config.mirror: x}"
 	leaving = `deletionTimestamp: "2020-01-01T00:00:00Z"`
 	gpu     = "taints: [{key: gpu, effect: NoSchedule}]"
 	// Only a stored pod can have this, and the scheduler then gives up on it.
 	malformed = "topologySpreadConstraints: [{maxSkew: 1, topologyKey: k, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchExpressions: [{key: a, operator: In}]}}]"
 )
+
+func ownedBy(kind, name string) string {
+	return fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %[3]s, controller: true}]",
+		map[bool]string{true: "batch/v1", false: "apps/v1"}[strings.HasSuffix(kind, "Job")], kind, name)
+}
 
 var apart = affinity("podAntiAffinity", "web", corev1.LabelHostname)
 

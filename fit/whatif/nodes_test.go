@@ -18,7 +18,7 @@ import (
 func TestDrainMovesOnlyWhatWouldComeBack(t *testing.T) {
 	documents := []string{
 		node("a1", ""), node("b1", ""),
-		pod("name: low", "nodeName: a1"), pod("name: urgent", "nodeName: a1, priority: 9"),
+		pod("name: low, "+owned, "nodeName: a1"), pod("name: urgent, "+owned, "nodeName: a1, priority: 9"),
 		pod("name: daemon, "+daemon, "nodeName: a1"), pod("name: static, "+static, "nodeName: a1"),
 		pod("name: unannotated, ownerReferences: [{apiVersion: v1, kind: Node, name: a1, uid: a1, controller: true}]", "nodeName: a1"),
 		pod("name: leaving, "+leaving, "nodeName: a1, "+cpu("99")),
@@ -56,20 +56,20 @@ func TestDrainOutcomes(t *testing.T) {
 		unchecked     fit.Rules
 	}{
 		"the empty zone counts for skew": {
-			pods: []string{pod("name: p, "+web, "nodeName: a1, "+spread("")), pod("name: q, "+web, "nodeName: b1")}, remove: true,
+			pods: []string{pod("name: p, "+web+", "+owned, "nodeName: a1, "+spread("")), pod("name: q, "+web+", "+owned, "nodeName: b1")}, remove: true,
 		},
 		"unless the cordon's taint is honoured": {
-			pods: []string{pod("name: p, "+web, "nodeName: a1, "+spread("nodeTaintsPolicy: Honor")), pod("name: q, "+web, "nodeName: b1")}, drain: true, remove: true,
+			pods: []string{pod("name: p, "+web+", "+owned, "nodeName: a1, "+spread("nodeTaintsPolicy: Honor")), pod("name: q, "+web+", "+owned, "nodeName: b1")}, drain: true, remove: true,
 		},
-		"each fits, but not both": {pods: []string{pod("name: p", "nodeName: a1, "+cpu("2")), pod("name: q", "nodeName: a1, "+cpu("2")), pod("name: r", "nodeName: b1, "+cpu("1"))}},
+		"each fits, but not both": {pods: []string{pod("name: p, "+owned, "nodeName: a1, "+cpu("2")), pod("name: q, "+owned, "nodeName: a1, "+cpu("2")), pod("name: r", "nodeName: b1, "+cpu("1"))}},
 		"a pod waits for its partner": {
-			pods: []string{pod("name: p", "nodeName: a1, "+affinity("podAffinity", "web", corev1.LabelHostname)), pod("name: q, "+web, "nodeName: a1")}, drain: true, remove: true,
+			pods: []string{pod("name: p, "+owned, "nodeName: a1, "+affinity("podAffinity", "web", corev1.LabelHostname)), pod("name: q, "+web+", "+owned, "nodeName: a1")}, drain: true, remove: true,
 		},
 		"one that tolerates the cordon does not return": {
-			pods: []string{pod("name: p", "nodeName: a1, tolerations: [{operator: Exists}], "+cpu("2")), pod("name: q", "nodeName: b1, "+cpu("3"))},
+			pods: []string{pod("name: p, "+owned, "nodeName: a1, tolerations: [{operator: Exists}], "+cpu("2")), pod("name: q, "+owned, "nodeName: b1, "+cpu("3"))},
 		},
-		"another scheduler's pod":   {pods: []string{pod("name: p", "nodeName: a1, schedulerName: other")}, unchecked: fit.SchedulerName},
-		"an ephemeral claim is new": {pods: []string{pod("name: p, namespace: default, uid: p", "nodeName: a1, "+ephemeral)}, unchecked: fit.VolumeBinding},
+		"another scheduler's pod":   {pods: []string{pod("name: p, "+owned, "nodeName: a1, schedulerName: other")}, unchecked: fit.SchedulerName},
+		"an ephemeral claim is new": {pods: []string{pod("name: p, namespace: default, uid: p, "+owned, "nodeName: a1, "+ephemeral)}, unchecked: fit.VolumeBinding},
 	} {
 		t.Run(name, func(t *testing.T) {
 			base, pods := simulate(append(c.pods, node("a1", ""), node("b1", ""))...)

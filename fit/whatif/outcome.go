@@ -24,6 +24,9 @@ type Outcome struct {
 	// Plan has the pods that are created. Its Pending counts those that should
 	// run with the applied template and do not.
 	Plan
+	// MayStick is set if the pods that are pending here all run in some other order
+	// of events. Uncertain then says so.
+	MayStick bool `json:"mayStick,omitempty"`
 	// Deadlock is set if a rollout sticks only because of its own old pods.
 	Deadlock *Deadlock `json:"deadlock,omitempty"`
 }
@@ -40,7 +43,7 @@ type Deadlock struct {
 // Verdict sums up the outcome.
 func (o Outcome) Verdict() Verdict {
 	switch {
-	case o.Pending > 0:
+	case o.Pending > 0 && !o.MayStick:
 		return Pending
 	case !o.Fits():
 		return Unchecked

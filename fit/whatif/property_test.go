@@ -1,6 +1,9 @@
 package whatif_test
 
 import (
+	"context"
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -29,10 +32,20 @@ func promisesHold(t *rapid.T) {
 	before := state(t, cluster.Simulate())
 	unchanged := func(sim *fit.Simulation) { require.Equal(t, before, state(t, sim)) }
 
-	for _, drain := range []func(*fit.Simulation, []*corev1.Pod, ...string) (whatif.Plan, error){whatif.Drain, whatif.Remove} {
+	planner := whatif.Planner{Force: true, DeleteEmptyDirData: true, DisableEviction: rapid.Bool().Draw(t, "past budgets")}
+	for _, drain := range []func(context.Context, *fit.Simulation, []*corev1.Pod, ...string) (whatif.Plan, error){planner.Drain, planner.Remove} {
 		sim, name := cluster.Simulate(), gen.NodeName().Draw(t, "node")
-		plan, err := drain(sim, pods, name)
-		if err != nil || !plan.Fits() {
+		plan, err := drain(t.Context(), sim, nil, name)
+		if !slices.Contains(cluster.Nodes(), name) {
+			require.ErrorIs(t, err, fit.ErrUnknownNode)
+			unchanged(sim)
+			continue
+		}
+		require.NoError(t, err)
+		require.Equal(t, causes(plan), causes(must(drain(t.Context(), cluster.Simulate(), pods, name))), "the stored pods are the given ones")
+		require.Len(t, plan.Problems, plan.Pending)
+		require.Equal(t, plan.Pending > 0, plan.Why != nil)
+		if !plan.Fits() {
 			unchanged(sim)
 			continue
 		}
@@ -40,10 +53,17 @@ func promisesHold(t *rapid.T) {
 			require.NotEqual(t, name, p.Node)
 			require.Contains(t, namesOn(sim, p.Node), p.Pod)
 		}
+		for _, left := range sim.Pods(name) {
+			pod, _ := sim.Pod(left.Namespace, left.Name)
+			require.Contains(t, []string{"DaemonSet", "Node"}, pod.OwnerReferences[0].Kind, "%s has stayed", left)
+		}
 	}
 
 	sim := cluster.Simulate()
 	growth, err := whatif.ScaleUp(sim, whatif.NodeGroup{Template: gen.Node().Draw(t, "template")}, []*corev1.Pod{subject})
+	if err != nil {
+		requireMalformed(t, err, subject)
+	}
 	if err != nil || growth.Pending > 0 {
 		unchanged(sim)
 	} else {
@@ -52,19 +72,60 @@ func promisesHold(t *rapid.T) {
 	}
 
 	sim = cluster.Simulate()
-	for _, v := range must(whatif.Audit(sim, pods)) {
+	violations := must(whatif.Audit(sim, nil))
+	require.ElementsMatch(t, must(whatif.Audit(sim, pods)), violations)
+	for _, v := range violations {
 		require.NotEqual(t, v.Node, v.Elsewhere)
 	}
 	unchanged(sim)
 
 	// Growing in steps is growing at once.
 	whole, err := whatif.Grow(cluster.Simulate(), subject, 4)
-	if err == nil {
+	if err != nil {
+		requireMalformed(t, err, subject)
+	} else {
 		first := must(whatif.Grow(sim, subject, 1))
 		require.Equal(t, whole.Placed, append(first.Placed, must(whatif.Grow(sim, subject, 3)).Placed...))
 	}
 	unchanged(cluster.Simulate())
 	require.Equal(t, originals, objects)
+}
+
+// requireMalformed allows an error only for a pod that the API server would refuse.
+func requireMalformed(t require.TestingT, err error, pod *corev1.Pod) {
+	require.ErrorContains(t, err, `Pod "`+pod.Namespace+"/")
+	_, refusal := fit.CompileAs(pod, fit.Manifest)
+	require.Error(t, refusal, err)
+}
+
+// Whatever the cluster, Apply accounts for every replica, gives one answer each time,
+// and has nothing left to do once a workload fits.
+func TestApplyAddsUp(t *testing.T) {
+	verdicts := map[whatif.Verdict]int{}
+	rapid.Check(t, func(t *rapid.T) {
+		cluster, _ := load(gen.Cluster().Draw(t, "cluster"))
+		sim, kind := cluster.Simulate(), rapid.SampledFrom([]string{"Deployment", "StatefulSet", "DaemonSet"}).Draw(t, "kind")
+		for version := range 3 {
+			spec := fmt.Sprint("replicas: ", rapid.IntRange(0, 6).Draw(t, "replicas"))
+			if kind == "DaemonSet" {
+				spec = rapid.SampledFrom(list("", "updateStrategy: {rollingUpdate: {maxSurge: 50%}}")).Draw(t, "strategy")
+			}
+			manifest := object(workload(kind, "subject", spec, app(version, rapid.SampledFrom(list("10m", "500m", "2")).Draw(t, "cpu"))+
+				rapid.SampledFrom(list("", ", "+apart, ", priority: 5000", ", tolerations: [{operator: Exists}]")).Draw(t, "rule")))
+			again := must(whatif.Apply(sim.Simulate(), manifest))
+			o := must(whatif.Apply(sim, manifest))[0]
+			require.Equal(t, briefs(again), briefs([]whatif.Outcome{o}))
+			require.Equal(t, o.Wanted, o.Updated+o.Pending)
+			for _, p := range o.Placed {
+				require.Contains(t, sim.Nodes(), p.Node)
+			}
+			if verdicts[o.Verdict()]++; o.Pending == 0 {
+				require.Equal(t, o.Wanted, o.Running)
+				require.Empty(t, must(whatif.Apply(sim.Simulate(), manifest))[0].Placed)
+			}
+		}
+	})
+	require.Len(t, verdicts, 4)
 }
 
 func namesOn(sim *fit.Simulation, node string) (names []string) {

@@ -1,26 +1,26 @@
 package whatif
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/owners"
 )
 
 // Place asks whether all the replicas of a workload (see [Pod]) would schedule. It
 // places them one after another and stops at the first that does not fit. A
 // DaemonSet has one for each of its [DaemonNodes], and all of those are tried.
 //
-// Replicas that run already, known by their labels and names, are removed first:
-// the answer is for the end of a rollout, without its surge. A StatefulSet's
-// claims that do not exist yet are created unbound, and so are unchecked.
+// The pods that it controls or would adopt are removed first: the answer is for the
+// end of a rollout, without its surge or preemption, which [Apply] has. Admission and
+// quotas apply, and a StatefulSet's missing claims are created.
 //
 // It leaves in the Simulation the replicas that it placed, those claims, and the
 // controller that default spreading reads.
@@ -33,11 +33,9 @@ func (p Planner) Place(ctx context.Context, sim *fit.Simulation, workload runtim
 	return deploy(p.scheduler(ctx, sim), workload, placeAll)
 }
 
-func placeAll(s *scheduler, w *workload, running []*corev1.Pod) error {
-	for _, pod := range running {
-		if err := s.sim.Delete(pod); err != nil {
-			return err
-		}
+func placeAll(s *placer, w *workload, running []*member) error {
+	if err := cmp.Or(s.quotas.remove(running), w.retire(s.sim)); err != nil {
+		return err
 	}
 	if w.kind.Kind == daemonSetKind {
 		return s.placeDaemons(w, nil, MaxCount)
@@ -65,9 +63,12 @@ func (p Planner) Grow(ctx context.Context, sim *fit.Simulation, workload runtime
 	return deploy(p.scheduler(ctx, sim), workload, growBy(n))
 }
 
-func growBy(n int) func(*scheduler, *workload, []*corev1.Pod) error {
-	return func(s *scheduler, w *workload, running []*corev1.Pod) error {
-		w.adoptRevision(running)
+func growBy(n int) func(*placer, *workload, []*member) error {
+	return func(s *placer, w *workload, running []*member) error {
+		// They join the commonest revision, so that matchLabelKeys and default spreading count its pods.
+		if revision := commonestRevision(running); revision != "" && w.revisionKey != "" {
+			w.template.Labels[w.revisionKey] = revision
+		}
 		if w.kind.Kind == daemonSetKind {
 			return s.placeDaemons(w, running, n)
 		}
@@ -94,114 +95,105 @@ func (p Planner) Room(ctx context.Context, sim *fit.Simulation, workload runtime
 	return plan, err
 }
 
-func deploy(s scheduler, object runtime.Object, place func(*scheduler, *workload, []*corev1.Pod) error) (Plan, error) {
+// A placer places pods for the end of a rollout, within their quotas.
+type placer struct {
+	scheduler
+	quotas quotas
+	stuck  map[any]*fit.Explanation // by the kin of a design
+}
+
+func newPlacer(s scheduler) *placer {
+	return &placer{s, quotas{sim: s.sim}, map[any]*fit.Explanation{}}
+}
+
+func deploy(s scheduler, object runtime.Object, place func(*placer, *workload, []*member) error) (Plan, error) {
 	return atomically(s.sim, func() (Plan, error) {
 		w, err := readWorkload(object)
 		if err != nil {
 			return Plan{}, err
 		}
-		if _, err := fit.Compile(w.pod(0)); err != nil { // a fault even with no replicas
+		if _, err := fit.CompileAs(w.pod(0), fit.Manifest); err != nil { // a fault even with no replicas
 			return Plan{}, w.wrap(err)
 		}
-		selected, err := s.sim.SelectPods(w.namespace, w.selector)
-		if err == nil {
-			err = place(&s, w, slices.DeleteFunc(selected, func(pod *corev1.Pod) bool { return !w.owns(pod) }))
-		}
-		return s.plan, w.wrap(err)
+		p := newPlacer(s)
+		err = cmp.Or(place(p, w, w.boundPods(s.sim)), p.quotas.save())
+		return p.plan, w.wrap(err)
 	})
 }
 
-// owns tells a workload's pods from others that its selector matches, such as a
-// canary's. The Simulation keeps no owners, so it goes by the name.
-func (w *workload) owns(pod *corev1.Pod) bool {
-	const longestPrefix = 58 // of a generated name
-	if w.revisionKey == "" {
-		return true // these controllers adopt whatever they select
-	}
-	revision, revised := pod.Labels[w.revisionKey]
-	_, owner := w.owner(revision)
-	prefix := owner.Name + "-"
-	if len(prefix) > longestPrefix {
-		return revised && strings.HasPrefix(pod.Name, prefix[:longestPrefix])
-	}
-	suffix, ok := strings.CutPrefix(pod.Name, prefix)
-	return ok && !strings.Contains(suffix, "-")
-}
-
-// adoptRevision takes the commonest revision among the pods, so that
-// matchLabelKeys and default spreading count them.
-func (w *workload) adoptRevision(running []*corev1.Pod) {
-	counts := map[string]int{}
-	for _, pod := range running {
-		if revision, ok := pod.Labels[w.revisionKey]; ok {
-			if counts[revision]++; counts[revision] > counts[w.revision()] {
-				w.template.Labels[w.revisionKey] = revision
-			}
-		}
-	}
-}
-
-// setOwner gives default spreading the selector of the pods' controller.
-func (w *workload) setOwner(sim *fit.Simulation) error {
+// setOwner stores the controller of a workload's pods, which default spreading reads.
+func (w *workload) setOwner(sim *fit.Simulation, replicas int) error {
 	kind, meta := w.owner(w.revision())
-	selector := w.selector
-	if w.kind.Kind == deploymentKind {
-		selector = metav1.AddLabelToSelector(selector.DeepCopy(), w.revisionKey, w.revision())
-	}
+	count := ptr.To(int32(replicas))
 	switch kind.Kind {
 	case replicaSetKind:
-		return sim.Set(&appsv1.ReplicaSet{ObjectMeta: *meta, Spec: appsv1.ReplicaSetSpec{Selector: selector}})
+		set := &appsv1.ReplicaSet{ObjectMeta: *meta, Spec: appsv1.ReplicaSetSpec{Selector: w.selector, Template: *w.source}}
+		if w.kind.Kind == deploymentKind {
+			set = w.replicaSet(w.revision())
+		}
+		set.Spec.Replicas = count
+		return sim.Set(set)
 	case statefulSetKind:
-		return sim.Set(&appsv1.StatefulSet{ObjectMeta: *meta, Spec: appsv1.StatefulSetSpec{Selector: selector}})
+		set, ok := stored(sim, owners.StatefulSets, w.namespace, w.name).(*appsv1.StatefulSet)
+		if !ok {
+			set = &appsv1.StatefulSet{ObjectMeta: *meta}
+		}
+		set.Spec.Selector, set.Spec.Template, set.Spec.VolumeClaimTemplates, set.Spec.Replicas = w.selector, *w.source, w.claims, count
+		set.Spec.Ordinals, set.Status.UpdateRevision = &appsv1.StatefulSetOrdinals{Start: int32(w.firstIndex)}, w.revision()
+		return sim.Set(set)
 	case controllerKind:
-		return sim.Set(&corev1.ReplicationController{ObjectMeta: *meta, Spec: corev1.ReplicationControllerSpec{Selector: selector.MatchLabels}})
+		return sim.Set(&corev1.ReplicationController{ObjectMeta: *meta, Spec: corev1.ReplicationControllerSpec{Selector: w.selector.MatchLabels, Template: w.source, Replicas: count}})
 	}
 	return nil
 }
 
-// setClaims creates the missing claims of a StatefulSet's pod. They name no
-// class, since any claim may yet be bound.
-func (w *workload) setClaims(sim *fit.Simulation, pod *corev1.Pod) error {
-	for i := range w.claims {
-		var claim corev1.PersistentVolumeClaim
-		claim.Namespace, claim.Name = w.namespace, pod.Spec.Volumes[i].PersistentVolumeClaim.ClaimName
-		if sim.Has(&claim) {
-			continue
-		}
-		if err := sim.Set(&claim); err != nil {
+// retire scales the ReplicaSets of a Deployment to nothing.
+func (w *workload) retire(sim *fit.Simulation) error {
+	for _, set := range w.replicaSets(sim, nil) {
+		set.Spec.Replicas = new(int32)
+		if err := sim.Set(set); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *scheduler) placeReplicas(w *workload, running []*corev1.Pod, n int) error {
-	if err := w.setOwner(s.sim); err != nil {
+func (s *placer) placeReplicas(w *workload, running []*member, n int) error {
+	if err := w.setOwner(s.sim, min(len(running)+n, MaxCount)); err != nil {
 		return err
 	}
 	taken := map[string]bool{}
-	for _, pod := range running {
+	for _, m := range running {
 		if w.kind.Kind == statefulSetKind {
-			taken[strings.TrimPrefix(pod.Name, w.name+"-")] = true
+			taken[strings.TrimPrefix(m.Name, w.name+"-")] = true
 		} else {
-			taken[pod.Labels[batchv1.JobCompletionIndexAnnotation]] = true
+			taken[m.revision] = true // an indexed Job's pod has its index there
 		}
 	}
-	var c *candidate
-	replica := -1
-	return s.placeSeries(n, func() (_ *candidate, err error) {
-		if c != nil && !w.indexed {
-			return c, nil
+	for replica := 0; n > 0; replica++ {
+		if w.indexed && taken[w.index(replica)] {
+			continue
 		}
-		for replica++; taken[w.index(replica)]; {
-			replica++
+		pod, alike := w.pod(replica), n
+		if w.indexed {
+			alike = 1
 		}
-		pod := w.pod(replica)
-		if c, err = newCandidate(s.sim, pod); err != nil {
-			return nil, err
+		refused, err := s.quotas.createClaims(w, pod)
+		if err != nil {
+			return err
 		}
-		return c, w.setClaims(s.sim, pod)
-	})
+		d, err := newDesign(s.sim, pod)
+		if err == nil && refused != nil {
+			s.refuse(refused.of(d), n)
+		}
+		if n -= alike; err != nil || refused != nil {
+			return err
+		}
+		if all, err := s.placeAlike(d, alike, n); !all || err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func placeCopies(s scheduler, pod *corev1.Pod, n int) (Plan, error) {
@@ -214,16 +206,29 @@ func placeCopies(s scheduler, pod *corev1.Pod, n int) (Plan, error) {
 		return Plan{}, err
 	}
 	c.from = ""
-	err = s.placeSeries(n, func() (*candidate, error) { return c, nil })
-	return s.plan, err
+	p := newPlacer(s)
+	_, err = p.placeAlike(designOf(c, &nameless), n, 0)
+	return p.plan, cmp.Or(err, p.quotas.save())
 }
 
-// placeSeries places n pods, and stops at the first that does not fit.
-func (s *scheduler) placeSeries(n int, next func() (*candidate, error)) error {
+// placeAlike places n pods, and stops at the first that is refused or does not fit.
+// Then the rest are pending, and so are some more that would follow them.
+func (s *placer) placeAlike(d *design, n, more int) (all bool, err error) {
+	admitted, refused := s.quotas.admit(d, n)
 	before := len(s.plan.Placed)
-	stuck, err := s.placeWhileFits(n, next)
-	if stuck == nil || err != nil {
-		return err
+	stuck, err := s.placeWhileFits(admitted, func() (*candidate, error) { return d.candidate, nil })
+	placed := len(s.plan.Placed) - before
+	s.quotas.refundAll(d.key.Namespace, d.spec(), admitted-placed)
+	switch left := n + more - placed; {
+	case err != nil:
+		return false, err
+	case stuck != nil:
+		o := obstacle{Problem: Problem{Pod: d.name, Count: left, Node: d.node, Cause: Unschedulable}, design: d, kin: d.kin}
+		s.plan.explain(s.sim, o, s.stuck)
+	case refused != nil:
+		s.refuse(refused, left)
 	}
-	return s.plan.leave(s.sim, stuck, n-(len(s.plan.Placed)-before))
+	return placed == n, nil
 }
+
+func (s *placer) refuse(r *refusal, n int) { s.plan.explain(s.sim, r.obstacle(n), nil) }

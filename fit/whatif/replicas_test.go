@@ -78,8 +78,8 @@ func TestPlaceCountsReplicasAndNeverTwice(t *testing.T) {
 
 func TestPlaceLeavesOtherWorkloadsThatItSelects(t *testing.T) {
 	sim, _ := simulate(node("a1", ""), node("b1", ""),
-		pod("name: web-old-abcde, labels: {app: web, pod-template-hash: old}", "nodeName: a1"),
-		pod("name: web-canary-new-abcde, labels: {app: web, pod-template-hash: new}", "nodeName: b1"))
+		pod("name: web-old-abcde, labels: {app: web, pod-template-hash: old}, "+ownedBy("ReplicaSet", "web-old"), "nodeName: a1"),
+		pod("name: web-canary-new-abcde, labels: {app: web, pod-template-hash: new}, "+ownedBy("ReplicaSet", "web-canary-new"), "nodeName: b1"))
 	plan := must(whatif.Place(sim, object(workload("Deployment", "web", "replicas: 3", apart))))
 	require.Equal(t, []string{"a1"}, nodesOf(plan))
 	require.Equal(t, 2, plan.Pending)
@@ -129,7 +129,7 @@ func TestDaemonSetTriesEveryNode(t *testing.T) {
 
 func TestGrowJoinsTheRunningRevision(t *testing.T) {
 	sim, _ := simulate(node("a1", ""), node("b1", ""), pod("name: busy", "nodeName: b1, "+cpu("4")),
-		pod("name: web-old-abcde, labels: {app: web, pod-template-hash: old}", "nodeName: a1"))
+		pod("name: web-old-abcde, labels: {app: web, pod-template-hash: old}, "+ownedBy("ReplicaSet", "web-old"), "nodeName: a1"))
 	plan := must(whatif.Grow(sim, object(workload("Deployment", "web", "", cpu("1")+", "+spread("matchLabelKeys: [pod-template-hash]"))), 1))
 	require.Equal(t, "default/web-old-*", plan.Stuck)
 }

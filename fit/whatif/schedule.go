@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/engine"
 	"github.com/podfit/podfit/internal/opaque"
 )
 
@@ -35,12 +36,17 @@ func recreated(sim *fit.Simulation, pod *corev1.Pod) (*candidate, error) {
 	fresh := corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
 	fresh.Spec.NodeName, fresh.DeletionTimestamp = "", nil
 	var unchecked fit.Rules
-	if ephemeral := func(v corev1.Volume) bool { return v.Ephemeral != nil }; pod.UID != "" && slices.ContainsFunc(pod.Spec.Volumes, ephemeral) {
+	vague := func(v corev1.Volume) bool { return v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate == nil }
+	switch {
+	case isManifest(sim, pod):
+	case slices.ContainsFunc(pod.Spec.Volumes, vague):
 		// Blanked, not removed, so that field paths stay right.
 		fresh.Spec.Volumes, unchecked = slices.Clone(pod.Spec.Volumes), fit.VolumeBinding
 		for i := range fresh.Spec.Volumes {
 			fresh.Spec.Volumes[i].Ephemeral = nil
 		}
+	case slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil }):
+		fresh.UID = engine.StandInUID(pod) // so that it owns none of the old claims
 	}
 	c, err := newCandidate(sim, &fresh)
 	c.from, c.unchecked = pod.Spec.NodeName, unchecked
@@ -125,7 +131,7 @@ func (s *scheduler) place(c *candidate, choose chooser) (placed bool, err error)
 	if err != nil || node == "" {
 		return false, err
 	}
-	s.plan.Placed = append(s.plan.Placed, Placement{c.name, c.from, node, s.unchecked(c)})
+	s.plan.Placed = append(s.plan.Placed, Placement{Pod: c.name, From: c.from, Node: node, Unchecked: s.unchecked(c)})
 	return true, s.sim.Place(c.pod, node)
 }
 

@@ -1,10 +1,10 @@
 // Package whatif asks a [fit.Simulation] what autoscalers, deschedulers and
-// webhooks ask: whether a workload's replicas schedule, whether nodes can be
+// webhooks ask: what happens if some objects are applied, whether a workload's replicas schedule, whether nodes can be
 // drained, how many more nodes would help, and which running pods break a rule.
 //
 // Placement is greedy, like the scheduler's: one pod at a time, on its best node,
 // never undone. A pod that is stuck might have fitted in another arrangement.
-// Preemption and disruption budgets are the caller's.
+// [Apply], [Drain] and [Remove] also play the controllers, budgets and preemption.
 //
 // Each function says what it leaves in the Simulation. On an error it leaves
 // nothing. Inputs are never modified or kept.
@@ -21,6 +21,8 @@ import (
 
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/internal/opaque"
+	"github.com/podfit/podfit/internal/rules/admission"
 )
 
 // MaxCount is the most replicas or new nodes that one call takes.
@@ -55,6 +57,12 @@ type Placement struct {
 	Node string `json:"node"`
 	// Unchecked are the rules by which the scheduler may still refuse the node.
 	Unchecked fit.Rules `json:"unchecked,omitempty"`
+	// MayReturn is set if the pod tolerates the cordon, and the scheduler would rather
+	// put it back on a drained node for as long as that is there.
+	MayReturn bool `json:"mayReturn,omitempty"`
+	// AfterRemoval is set if the pod is placed only once a node has been deleted, as
+	// under a hard spread. Until then it is Pending, or is not evicted.
+	AfterRemoval bool `json:"afterRemoval,omitempty"`
 }
 
 // Fits reports whether every pod was placed, no rule went unchecked, and nothing
@@ -69,13 +77,19 @@ func (p Plan) Unchecked() (rules fit.Rules) {
 	return rules
 }
 
-// leave counts pods as pending, and explains the first.
-func (p *Plan) leave(sim *fit.Simulation, first *candidate, n int) (err error) {
-	if p.Pending += n; p.Why == nil {
-		p.Stuck = first.name
-		p.Why, err = sim.Explain(first.pod)
+// leave counts pods that find no node as pending. One of them stands for all.
+func (p *Plan) leave(sim *fit.Simulation, first *candidate, n int) error {
+	why, err := sim.Explain(first.pod)
+	if err != nil {
+		return err
 	}
-	return err
+	problem := Problem{Pod: first.name, Count: n, Node: first.from, Cause: Unschedulable, Message: unschedulable(why), Why: why}
+	if refusal := admission.Refusal(opaque.Open(first.pod)); refusal != "" {
+		problem.Cause, problem.Message, problem.Why = NotAdmitted, refusal, nil
+	}
+	p.Why = cmp.Or(p.Why, why)
+	p.add(problem)
+	return nil
 }
 
 // atomically undoes the changes of a function that fails.
@@ -111,8 +125,11 @@ func namespaceOf(object metav1.Object) string {
 	return cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)
 }
 
-func nameOf(pod *corev1.Pod) string {
-	return namespaceOf(pod) + "/" + cmp.Or(pod.Name, pod.GenerateName+"*")
+func nameOf(object metav1.Object) string {
+	if name := object.GetName(); name != "" {
+		return namespaceOf(object) + "/" + name
+	}
+	return namespaceOf(object) + "/" + object.GetGenerateName() + "*"
 }
 
 func isControlledBy(pod *corev1.Pod, kind string) bool {

@@ -20,6 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/owners"
+	"github.com/podfit/podfit/internal/store"
 	"github.com/podfit/podfit/selector"
 )
 
@@ -39,7 +41,12 @@ type workload struct {
 	uid             types.UID
 	replicas        int
 	selector        *metav1.LabelSelector
+	source          *corev1.PodTemplateSpec // the object's own template, for reading
 	template        *corev1.PodTemplateSpec // a copy, with the controller's additions
+
+	stored            bool   // whether the object has passed the API server
+	generatesSelector bool   // whether its selector is the server's, which no orphan matches
+	setName           string // of a Deployment's ReplicaSet, if that exists
 
 	revisionKey string // the label that holds the template's hash, if any
 	indexed     bool   // whether replicas differ by their number
@@ -105,7 +112,7 @@ func readWorkload(object runtime.Object) (*workload, error) {
 func (w *workload) read(kind schema.GroupVersionKind, meta metav1.Object, replicas *int32, s *metav1.LabelSelector, t *corev1.PodTemplateSpec) {
 	*w = workload{
 		kind: kind, namespace: namespaceOf(meta), name: meta.GetName(), uid: meta.GetUID(),
-		replicas: 1, selector: s, template: t.DeepCopy(),
+		replicas: 1, selector: s, source: t, template: t.DeepCopy(),
 	}
 	if w.name == "" && meta.GetGenerateName() != "" { // as a webhook may see it
 		w.name = meta.GetGenerateName() + "xxxxx"
@@ -123,6 +130,9 @@ func (w *workload) revise(key, prefix string) {
 	w.revisionKey, w.template.Labels[key] = key, fmt.Sprintf("%s%08x", prefix, crc32.ChecksumIEEE(encoded))
 }
 
+// jobLabels are those that the server gives a Job's template: its name, and its UID.
+var jobLabels = [...]string{"job-name", batchv1.JobNameLabel, "controller-uid", batchv1.ControllerUidLabel}
+
 func (w *workload) readJob(job *batchv1.Job) {
 	spec := &job.Spec
 	w.read(batchv1.SchemeGroupVersion.WithKind(jobKind), job, spec.Parallelism, spec.Selector, &spec.Template)
@@ -137,10 +147,10 @@ func (w *workload) readJob(job *batchv1.Job) {
 		return
 	}
 	uid := cmp.Or(string(w.uid), w.name)
-	maps.Copy(w.template.Labels, map[string]string{
-		"job-name": w.name, batchv1.JobNameLabel: w.name, "controller-uid": uid, batchv1.ControllerUidLabel: uid,
-	})
-	w.selector = &metav1.LabelSelector{MatchLabels: map[string]string{"job-name": w.name}}
+	for i, value := range [...]string{w.name, w.name, uid, uid} {
+		w.template.Labels[jobLabels[i]] = value
+	}
+	w.generatesSelector, w.selector = true, &metav1.LabelSelector{MatchLabels: map[string]string{"job-name": w.name}}
 }
 
 // check refuses what the API server would, of the fields that are read here.
@@ -172,9 +182,13 @@ func (w *workload) wrap(err error) error {
 // owner returns the pods' controller, which for a Deployment is its ReplicaSet.
 func (w *workload) owner(revision string) (schema.GroupVersionKind, *metav1.ObjectMeta) {
 	if w.kind.Kind == deploymentKind {
-		return appsv1.SchemeGroupVersion.WithKind(replicaSetKind), &metav1.ObjectMeta{Namespace: w.namespace, Name: w.name + "-" + revision}
+		return appsv1.SchemeGroupVersion.WithKind(replicaSetKind), &metav1.ObjectMeta{Namespace: w.namespace, Name: cmp.Or(w.setName, w.name+"-"+revision)}
 	}
 	return w.kind, &metav1.ObjectMeta{Namespace: w.namespace, Name: w.name, UID: w.uid}
+}
+
+func (w *workload) storedKind() *owners.Kind {
+	return owners.KindOf(&store.Controller{APIVersion: w.kind.GroupVersion().String(), Kind: w.kind.Kind})
 }
 
 func (w *workload) revision() string { return w.template.Labels[w.revisionKey] }

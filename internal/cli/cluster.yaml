@@ -61,17 +61,29 @@ items:
     nodeName: east-2
     nodeSelector: {disk: hdd}
     containers: [{name: logs, image: logs, resources: {requests: {cpu: 200m}}}]
-- metadata: {name: db, namespace: shop, labels: {app: db}}
+- metadata:
+    name: db
+    namespace: shop
+    labels: {app: db}
+    ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: db, uid: db, controller: true}]
   spec:
     nodeName: west-1
     nodeSelector: {disk: ssd}
     volumes: [{name: data, persistentVolumeClaim: {claimName: db-data}}]
     containers: [{name: db, image: db, resources: {requests: {cpu: "2", memory: 8Gi}}}]
-- metadata: {name: web-1, namespace: shop, labels: {app: web}}
+- metadata:
+    name: web-1
+    namespace: shop
+    labels: {app: web}
+    ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web, uid: web, controller: true}]
   spec:
     nodeName: east-1
     containers: [{name: web, image: web, resources: {requests: {cpu: "1", memory: 1Gi}}}]
-- metadata: {name: search, namespace: shop, labels: {app: search}}
+- metadata:
+    name: search
+    namespace: shop
+    labels: {app: search}
+    ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: search, uid: search, controller: true}]
   spec:
     nodeName: east-2 # which had an SSD when this pod was placed
     nodeSelector: {disk: ssd}

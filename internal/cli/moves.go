@@ -33,16 +33,18 @@ func (s *inquiry) empty(kind, done string, ask func(*fit.Simulation, []*corev1.P
 	if err != nil {
 		return false, err
 	}
-	a := planAnswer{heading{kind, strings.Join(nodes, ","), verdict(plan.Pending == 0, plan.Unchecked())}, plan}
+	judged, _ := sureness(plan, "", "")
+	a := planAnswer{heading{kind, strings.Join(nodes, ","), judged}, plan}
 	return plan.Fits(), s.report(a, func() { s.printDrain(plan, nodes, done) })
 }
 
 func (s *inquiry) printDrain(plan whatif.Plan, nodes []string, done string) {
 	names, pods := text.Some(nodes, len(nodes)), text.Count(len(plan.Placed)+plan.Pending, "pod")
 	if plan.Pending > 0 {
-		s.out.line("%s cannot be %s: no other node for %d of %s", names, done, plan.Pending, pods)
+		s.out.line("%s cannot be %s: %d of %s cannot move", names, done, plan.Pending, pods)
 	} else {
-		s.out.line("%s %s be %s: %s to move", names, sure(plan.Unchecked(), "can", "can perhaps"), done, pods)
+		_, can := sureness(plan, "can", "can perhaps")
+		s.out.line("%s %s be %s: %s to move", names, can, done, pods)
 	}
 	s.printPlacements(plan)
 	if s.out.stuck(plan); plan.Why != nil && plan.Why.Message() == "" {
@@ -51,7 +53,7 @@ func (s *inquiry) printDrain(plan whatif.Plan, nodes []string, done string) {
 }
 
 func (s *inquiry) printPlacements(plan whatif.Plan) {
-	s.out.unchecked(plan.Unchecked())
+	s.printDoubts(plan)
 	var rows [][]string
 	for _, p := range plan.Placed {
 		rows = append(rows, []string{p.Pod, "to " + p.Node + sure(p.Unchecked, "", " (unchecked)")})

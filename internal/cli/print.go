@@ -119,10 +119,17 @@ func (p *printer) unchecked(rules fit.Rules) {
 
 // stuck explains the first pod of a plan that found no node, if there is one.
 func (p *printer) stuck(plan whatif.Plan) {
-	if plan.Why == nil {
-		return
+	var first *fit.Explanation
+	for _, problem := range plan.Problems {
+		if first == nil && problem.Why != nil {
+			first = problem.Why
+		} else {
+			p.line("  %s: %s", problem.Pod, problem.Message)
+		}
 	}
-	p.line("  The first that is left pending:")
-	p.line("    %s", plan.Why.Summary())
-	p.details("    ", plan.Why)
+	if first != nil {
+		p.line("  The first that is left pending:")
+		p.line("    %s", first.Summary())
+		p.details("    ", first)
+	}
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"strconv"
 
@@ -25,6 +26,9 @@ var podKind = store.Kind{
 		if n := s.Nominee(key); n != nil && sameUID(n.UID, uid) {
 			s.Nominate(key, nil)
 		}
+		if p := s.Pending(key); p != nil && sameUID(p.UID, uid) {
+			s.SetPending(key, nil)
+		}
 	},
 	Has: func(s *store.Store, key store.Key) bool { return s.FindPod(key.Namespace, key.Name) >= 0 },
 }
@@ -32,7 +36,7 @@ var podKind = store.Kind{
 func readPod(object runtime.Object, manifest bool) (_ func(*store.Store, store.Key) error, err error) {
 	pod, p := object.(*corev1.Pod), new(rule.Pod)
 	if index.Finished(pod) {
-		return forget, nil
+		return Forget, nil
 	}
 	_, placed := pod.Annotations[placedAnnotation]
 	if !placed {
@@ -44,13 +48,20 @@ func readPod(object runtime.Object, manifest bool) (_ func(*store.Store, store.K
 	case pod.Spec.NodeName == "" && p.Nominated != "":
 		err := compileBound(p, pod)
 		p.Labels = match.NewLabels(pod.Labels)
+		waiting := pendingOf(p, pod)
 		return func(s *store.Store, key store.Key) error {
 			unbindNamed(s, key)
+			s.SetPending(key, waiting)
 			s.Nominate(key, &store.Nominee{Meta: p.Meta, Facts: p.Facts, Spec: p.Spec, Node: p.Nominated})
 			return nil
 		}, err
 	case pod.Spec.NodeName == "":
-		return forget, nil
+		waiting := pendingOf(p, pod)
+		return func(s *store.Store, key store.Key) error {
+			err := Forget(s, key)
+			s.SetPending(key, waiting)
+			return err
+		}, nil
 	case placed:
 		return func(s *store.Store, _ store.Key) error {
 			if err := resolve(s, p, pod); err != nil {
@@ -76,6 +87,7 @@ func bind(s *store.Store, meta *index.Meta, facts *store.Facts, spec *store.Spec
 		}
 	}
 	key := store.Key{Namespace: meta.Namespace, Name: meta.Name}
+	s.SetPending(key, nil)
 	if s.Nominate(key, nil); old >= 0 {
 		vacate(s, old)
 	} else if s.Journal.Open() {
@@ -88,9 +100,27 @@ func bind(s *store.Store, meta *index.Meta, facts *store.Facts, spec *store.Spec
 	return nil
 }
 
-// forget removes a pod, bound or nominated.
-func forget(s *store.Store, key store.Key) error {
+// pendingOf returns what is kept of a pod that has no node, or nil if it does not
+// wait for one.
+func pendingOf(p *rule.Pod, pod *corev1.Pod) *store.Pending {
+	source, err := store.Encode(pod, "")
+	if p.Manifest || pod.DeletionTimestamp != nil || err != nil {
+		return nil
+	}
+	return &store.Pending{Facts: p.Facts, Labels: maps.Clone(pod.Labels), Source: source, Nominated: p.Nominated}
+}
+
+// Terminate marks a bound pod as one that has been deleted and has yet to go.
+func Terminate(s *store.Store, id int) error {
+	meta, facts := s.Meta(id), s.Facts(id)
+	meta.Terminating = true
+	return bind(s, &meta, &facts, s.Spec(id), s.NodeOf(id))
+}
+
+// Forget removes a pod, bound or not.
+func Forget(s *store.Store, key store.Key) error {
 	unbindNamed(s, key)
+	s.SetPending(key, nil)
 	s.Nominate(key, nil)
 	return nil
 }
@@ -142,7 +172,7 @@ func (s *State) Place(p *rule.Pod, node string) error {
 		meta.Labels = s.boundLabels(p.Labels, slot)
 		if meta.Name == "" {
 			replicas++
-			meta.Name = cmp.Or(p.GenerateName, "replica-") + "#" + strconv.Itoa(replicas)
+			meta.Name = replicaName(p, replicas)
 		}
 		if err = bind(st, &meta, &p.Facts, &p.Spec, node); err == nil {
 			s.replicas = replicas
@@ -154,6 +184,21 @@ func (s *State) Place(p *rule.Pod, node string) error {
 		return p.Wrap(err)
 	}
 	return nil
+}
+
+func replicaName(p *rule.Pod, number int) string {
+	return cmp.Or(p.GenerateName, "replica-") + "#" + strconv.Itoa(number)
+}
+
+// PlacedName returns the name that Place has given a pod, which some more nameless
+// ones have followed since.
+func (s *State) PlacedName(p *rule.Pod, since int) string {
+	if p.Name != "" {
+		return p.Name
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return replicaName(p, s.replicas-since)
 }
 
 // A Checkpoint is a state of one State to roll back to. It is a plain value, and

@@ -19,6 +19,11 @@ import (
 // it is not admitted a second time.
 const standInUID = "podfit:"
 
+// StandInUID returns the UID of an admitted pod that has no real one yet.
+func StandInUID(pod *corev1.Pod) types.UID {
+	return types.UID(standInUID + pod.Namespace + "/" + pod.Name)
+}
+
 func realUID(uid types.UID) types.UID {
 	if strings.HasPrefix(string(uid), standInUID) {
 		return ""
@@ -38,12 +43,8 @@ func PodIn(s *store.Store, id int) *corev1.Pod {
 	pod := spec.Decode(s.NodeOf(id))
 	pod.Namespace, pod.Name = s.PodName(id)
 	name := pod.Namespace + "/" + pod.Name
-	if pod.UID, pod.Labels = facts.UID, s.PodLabels().Labels(id); pod.UID == "" {
-		pod.UID = types.UID(standInUID + name)
-	}
-	if c, controls := facts.Controller, true; c != (store.Controller{}) {
-		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: c.APIVersion, Kind: c.Kind, Name: c.Name, UID: c.UID, Controller: &controls}}
-	}
+	pod.Labels = s.PodLabels().Labels(id)
+	setIdentity(pod, &facts)
 	if s.Terminating(id) {
 		pod.DeletionTimestamp = &metav1.Time{Time: time.Unix(0, 0)}
 	}
@@ -52,6 +53,8 @@ func PodIn(s *store.Store, id int) *corev1.Pod {
 	}
 	if facts.Ready {
 		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue})
+	} else if facts.Unready {
+		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse})
 	}
 	if spec.Source == "" {
 		pod.Annotations = map[string]string{placedAnnotation: name}
@@ -62,6 +65,26 @@ func PodIn(s *store.Store, id int) *corev1.Pod {
 		}
 	}
 	return pod
+}
+
+func setIdentity(pod *corev1.Pod, facts *store.Facts) {
+	if pod.UID = facts.UID; pod.UID == "" {
+		pod.UID = StandInUID(pod)
+	}
+	if c, controls := facts.Controller, true; c != (store.Controller{}) {
+		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: c.APIVersion, Kind: c.Kind, Name: c.Name, UID: c.UID, Controller: &controls}}
+	}
+}
+
+// PendingIn returns new objects with all that is kept of the pods that wait for a node.
+func PendingIn(s *store.Store) (pods []*corev1.Pod) {
+	for key, p := range s.AllPending {
+		pod := (&store.Spec{Source: p.Source}).Decode("")
+		pod.Namespace, pod.Name, pod.Labels, pod.Status.NominatedNodeName = key.Namespace, key.Name, maps.Clone(p.Labels), p.Nominated
+		setIdentity(pod, &p.Facts)
+		pods = append(pods, pod)
+	}
+	return pods
 }
 
 // resolve compiles a pod that has the placed annotation.

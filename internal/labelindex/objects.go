@@ -106,6 +106,16 @@ func (x *Objects) Delete(id int) {
 	x.rows.Delete(id)
 }
 
+// Value returns an object's value of one label, or "".
+func (x *Objects) Value(id int, key string) string {
+	for _, n := range x.rows.Get(id) {
+		if l := x.labels.Key(int(n)); x.keys.Key(int(l.key)) == key {
+			return l.value
+		}
+	}
+	return ""
+}
+
 // Labels returns a copy of an object's labels, without its namespace.
 func (x *Objects) Labels(id int) map[string]string {
 	row := x.rows.Get(id)

@@ -126,11 +126,12 @@ func (w *Workload) readSelector(source *metav1.LabelSelector, manifest bool) err
 	return nil
 }
 
-var controllerKinds = [...]*Kind{ReplicaSets, StatefulSets, DaemonSets, Jobs, ReplicationControllers, Deployments}
+// Controllers lists the kinds of controller. It must not be changed.
+var Controllers = [...]*Kind{ReplicaSets, StatefulSets, DaemonSets, Jobs, ReplicationControllers, Deployments}
 
 // KindOf returns the kind of a controller, or nil if it is not one that is stored.
 func KindOf(c *store.Controller) *Kind {
-	for _, kind := range controllerKinds {
+	for _, kind := range Controllers {
 		if kind.API.Kind == c.Kind && (c.APIVersion == kind.apiVersion || c.APIVersion == "/v1" && kind.API.Group == "") {
 			return kind
 		}

@@ -29,6 +29,7 @@ type Gates struct {
 	SilentPreemption      bool // a preemption that succeeds adds nothing to the message
 	ChargeAllBudgets      bool // a victim is charged to all its disruption budgets, even past one that it violates
 	DeallocationMessage   bool // DynamicResources puts its own words before those of preemption
+	OneStatefulPodAtATime bool // a StatefulSet's update ignores maxUnavailable
 
 	// Up to 1.35.
 
@@ -52,7 +53,7 @@ func Of(minor int) Gates {
 		age: Newest - minor,
 
 		NoStorageScore: to36, NoDriverCheck: to36, ResizeByContainer: to36, UncountedImageVolumes: to36,
-		SilentPreemption: to36, ChargeAllBudgets: to36, DeallocationMessage: to36,
+		SilentPreemption: to36, ChargeAllBudgets: to36, DeallocationMessage: to36, OneStatefulPodAtATime: to36,
 
 		BalanceAfter: to35, NoImageVolumes: to35, NoDeclaredFeatures: to35, NoPodLevelResize: to35,
 		NoDeviceResources: to35, TranslateIfMigrated: to35,

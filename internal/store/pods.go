@@ -22,6 +22,7 @@ type Facts struct {
 	Controller Controller
 	Started    int64 // in Unix nanoseconds
 	Ready      bool
+	Unready    bool // whether its status says that it is not ready; a new pod is neither
 }
 
 // A Controller is the owner that manages a pod. It is a plain value, and the zero
@@ -42,7 +43,7 @@ func FactsOf(pod *corev1.Pod) Facts {
 	}
 	for i := range pod.Status.Conditions {
 		if c := &pod.Status.Conditions[i]; c.Type == corev1.PodReady {
-			f.Ready = c.Status == corev1.ConditionTrue
+			f.Ready, f.Unready = c.Status == corev1.ConditionTrue, c.Status != corev1.ConditionTrue
 			break
 		}
 	}
@@ -59,10 +60,10 @@ type pods struct {
 }
 
 type podRecord struct {
-	uuid             [16]byte
-	started          int64
-	spec, controller int32
-	hasUUID, ready   bool
+	uuid                    [16]byte
+	started                 int64
+	spec, controller        int32
+	hasUUID, ready, unready bool
 }
 
 // A specKey tells specs apart by their source, or by address if they have none.
@@ -99,7 +100,7 @@ func (s *Store) KeepPod(id int, spec *Spec, f *Facts) *Spec {
 	controller, _ := p.controllers.Intern(f.Controller)
 	*p.controllers.Edit(controller)++
 
-	r := podRecord{started: f.Started, spec: int32(specID), controller: int32(controller), ready: f.Ready}
+	r := podRecord{started: f.Started, spec: int32(specID), controller: int32(controller), ready: f.Ready, unready: f.Unready}
 	if r.uuid, r.hasUUID = packUUID(f.UID); !r.hasUUID && f.UID != "" {
 		*p.oddUIDs.Edit(id) = f.UID
 	}
@@ -132,6 +133,9 @@ func (s *Store) Started(id int) int64 { return s.pods.records.At(id).started }
 // Ready reports whether a bound pod is ready.
 func (s *Store) Ready(id int) bool { return s.pods.records.At(id).ready }
 
+// Unready reports whether the status of a bound pod says that it is not ready.
+func (s *Store) Unready(id int) bool { return s.pods.records.At(id).unready }
+
 // Controller returns the controller of a bound pod.
 func (s *Store) Controller(id int) Controller {
 	return s.pods.controllers.Key(int(s.pods.records.At(id).controller))
@@ -151,7 +155,7 @@ func (s *Store) UID(id int) types.UID {
 
 // Facts returns all the facts of a bound pod.
 func (s *Store) Facts(id int) Facts {
-	return Facts{s.UID(id), s.Controller(id), s.Started(id), s.Ready(id)}
+	return Facts{s.UID(id), s.Controller(id), s.Started(id), s.Ready(id), s.Unready(id)}
 }
 
 const uuidLength = 36

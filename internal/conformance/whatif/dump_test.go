@@ -37,10 +37,8 @@ func TestDump(t *testing.T) {
 		require.NoError(t, err)
 		var result fit.Result
 		require.NoError(t, sim.Rank(compiled, &result))
-		if result.Unchecked() == 0 {
-			require.Equal(t, want, maps.Collect(result.All()), nameOf(pod))
-			seen["ranked"]++
-		}
+		require.Equal(t, want, maps.Collect(result.All()), nameOf(pod))
+		seen["ranked"]++
 	}
 	replayAudit(t, w, seen)
 	for _, node := range sim.Nodes() {

@@ -105,7 +105,7 @@ func (w world) best(t require.TestingT, pod *corev1.Pod, except ...string) (node
 // ephemeral claims would be new, and could be anywhere.
 func replacement(pod *corev1.Pod) *corev1.Pod {
 	fresh := pod.DeepCopy()
-	fresh.Spec.NodeName, fresh.Status = "", corev1.PodStatus{}
+	fresh.Spec.NodeName, fresh.DeletionTimestamp, fresh.Status = "", nil, corev1.PodStatus{}
 	fresh.Spec.Volumes = slices.DeleteFunc(fresh.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
 	return fresh
 }

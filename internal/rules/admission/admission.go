@@ -72,6 +72,9 @@ func Note(p *rule.Pod, a admit.Admission) {
 	}
 }
 
+// Refuse makes a pod one that is not created.
+func Refuse(p *rule.Pod, cause string) { Note(p, admit.Admission{Refusal: cause}) }
+
 // Refusal returns why a pod is not created, or "".
 func Refusal(p *rule.Pod) string {
 	if !p.Admitted {
@@ -91,7 +94,10 @@ func filter(q *rule.Query, nodes bitset.Set) {
 func explain(s *rule.Survey) {
 	s.RecordRejected(s.Candidates, func(nodes bitset.Set) { filter(s.Query, nodes) }, func() rule.Finding {
 		refusal := Refusal(s.Pod)
-		return rule.Finding{Failure: rule.Failure{Field: "spec", Reason: refusal, Needs: "to be admitted by the API server", Found: "that " + refusal}}
+		return rule.Finding{
+			Failure: rule.Failure{Field: "spec", Reason: refusal, Needs: "to be allowed before it is scheduled", Found: "that " + refusal},
+			Advice: rule.Advice{Cause: func(rule.Subject) string { return refusal }},
+		}
 	})
 }
 

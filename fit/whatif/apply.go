@@ -1,0 +1,210 @@
+package whatif
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/store"
+)
+
+// Apply asks what happens if some objects are applied together, as by kubectl
+// apply. It returns an [Outcome] for each pod and workload, in the order given.
+//
+// Objects that make no pods take effect first, and kinds that placement does not
+// read are passed over. Then the controllers roll out their workloads side by
+// side, through admission, quotas and preemption, until nothing changes. New pods
+// are taken to become ready. Where the end depends on chance, the Outcome says so.
+//
+// An object of the same name in the Simulation is the live one: a manifest without
+// replicas keeps its count, and an unchanged template starts no rollout. Of two
+// objects of one name, a manifest wins over a stored one, and otherwise the later.
+// A pod or ReplicaSet that another of the objects controls gets no Outcome.
+//
+// A CronJob is judged by its next Job, alone, after the rest. Any other kind with a
+// pod template must be an *unstructured.Unstructured; it is judged by that template,
+// and is never sure to fit.
+//
+// It leaves in the Simulation the objects and the pods as they end up, whether or
+// not all fit, but for pods that stay pending and those of CronJobs.
+func Apply(sim *fit.Simulation, objects ...runtime.Object) ([]Outcome, error) {
+	return Planner{}.Apply(context.Background(), sim, objects...)
+}
+
+// Apply is [Apply] with the Planner's options.
+func (p Planner) Apply(ctx context.Context, sim *fit.Simulation, objects ...runtime.Object) ([]Outcome, error) {
+	s := p.scheduler(ctx, sim)
+	return atomically(sim, func() ([]Outcome, error) {
+		workloads, others, err := sortOut(sim, objects)
+		if err == nil {
+			err = applyOthers(sim, others)
+		}
+		if err != nil {
+			return nil, err
+		}
+		isCron := func(o runtime.Object) bool { _, ok := o.(*batchv1.CronJob); return ok }
+		outcomes, err := s.apply(slices.DeleteFunc(slices.Clone(workloads), isCron), true)
+		var all []Outcome
+		for i := 0; i < len(workloads) && err == nil; i++ {
+			var o *Outcome
+			if cron, ok := workloads[i].(*batchv1.CronJob); ok {
+				o, err = s.applyCron(cron)
+			} else {
+				o, outcomes = outcomes[0], outcomes[1:]
+			}
+			if o != nil {
+				all = append(all, *o)
+			}
+		}
+		return all, err
+	})
+}
+
+// sortOut returns the objects that make pods, once each, and the others.
+func sortOut(sim *fit.Simulation, objects []runtime.Object) (workloads, others []runtime.Object, err error) {
+	type identity struct {
+		kind string
+		store.Key
+	}
+	position := map[identity]int{}
+	for i, object := range objects {
+		if v := reflect.ValueOf(object); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+			return nil, nil, fmt.Errorf("object %d is nil", i)
+		}
+		if object, err = typed(object); err != nil {
+			return nil, nil, err
+		}
+		if !makesPods(object) {
+			others = append(others, object)
+			continue
+		}
+		meta := object.(metav1.Object)
+		id := identity{kindOf(object), store.Key{Namespace: namespaceOf(meta), Name: meta.GetName()}}
+		if at, seen := position[id]; !seen || id.Name == "" {
+			position[id], workloads = len(workloads), append(workloads, object)
+		} else if isManifest(sim, meta) || !isManifest(sim, workloads[at].(metav1.Object)) {
+			workloads[at] = object
+		}
+	}
+	return workloads, others, nil
+}
+
+// typed converts an unstructured object of a kind that podfit has a type for.
+func typed(object runtime.Object) (runtime.Object, error) {
+	u, ok := object.(*unstructured.Unstructured)
+	if !ok {
+		return object, nil
+	}
+	at := slices.IndexFunc(kinds.All, func(k *kinds.Kind) bool { return k.GroupVersionKind == u.GroupVersionKind() })
+	if at < 0 {
+		return object, nil
+	}
+	object = kinds.All[at].New()
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, object); err != nil {
+		return nil, fmt.Errorf("%s %q: %w", u.GetKind(), nameOf(u), err)
+	}
+	return object, nil
+}
+
+func kindOf(object runtime.Object) string {
+	if u, ok := object.(*unstructured.Unstructured); ok {
+		return u.GetKind()
+	}
+	return kinds.Of(object).Kind
+}
+
+func makesPods(object runtime.Object) bool {
+	switch o := object.(type) {
+	case *corev1.Pod, *corev1.ReplicationController, *appsv1.Deployment, *appsv1.ReplicaSet, *appsv1.StatefulSet, *appsv1.DaemonSet,
+		*batchv1.Job, *batchv1.CronJob:
+		return true
+	case *unstructured.Unstructured:
+		_, template := findTemplate(o.Object["spec"])
+		return template != nil
+	}
+	return false
+}
+
+// An applied workload is the controller of one object.
+type applied interface {
+	controller
+	status() status
+	// save stores the workload as it stands.
+	save() error
+}
+
+// apply returns an outcome for each workload, or nil for one that belongs to another.
+func (s *scheduler) apply(workloads []runtime.Object, advise bool) ([]*Outcome, error) {
+	controllers, accounts := make([]applied, len(workloads)), make([]*account, len(workloads))
+	pending := pendingPods(s.sim)
+	p, err := s.rehearse(staging{worst: true}, func(p *plane) (err error) {
+		p.pending, p.claimed = pending, map[store.Key]bool{}
+		// Owners come first, so that they take their pods and sets.
+		for _, owners := range [...]bool{true, false} {
+			for i, object := range workloads {
+				if (metav1.GetControllerOfNoCopy(object.(metav1.Object)) == nil && kindOf(object) != "Pod") != owners {
+					continue
+				}
+				accounts[i] = new(account)
+				accounts[i].doubtWithout(s.sim, "ResourceQuota", replicaSetKind, kindOf(object))
+				if controllers[i], err = p.control(object, accounts[i]); err != nil {
+					return err
+				} else if controllers[i] != nil {
+					accounts[i].status = controllers[i].status
+					p.controllers, p.accounts = append(p.controllers, controllers[i]), append(p.accounts, accounts[i])
+				}
+			}
+		}
+		p.addBystanders()
+		return p.settle()
+	})
+	if err != nil {
+		return nil, err
+	}
+	outcomes := make([]*Outcome, len(workloads))
+	for i, c := range controllers {
+		if c == nil {
+			continue
+		}
+		status, meta := c.status(), workloads[i].(metav1.Object)
+		o := &Outcome{Kind: kindOf(workloads[i]), Name: nameOf(meta), Wanted: status.wanted, Running: status.running, Updated: status.updated}
+		if o.Plan, err = p.report(accounts[i]); err != nil {
+			return nil, err
+		}
+		o.MayStick, outcomes[i] = o.Pending > 0 && accounts[i].mayEnd, o
+		if err := c.save(); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.finish(); err != nil {
+		return nil, err
+	}
+	for i, c := range controllers {
+		if r, ok := c.(rollout); ok && advise && outcomes[i].Pending > 0 {
+			if outcomes[i].Deadlock, err = p.deadlock(r, accounts[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return outcomes, nil
+}
+
+// finish writes back the quotas, less the new pods that are pending and so not kept.
+func (p *plane) finish() error {
+	for _, m := range p.queue {
+		if m.phase == queued && !m.existed {
+			p.quotas.refund(m.Namespace, m.spec)
+		}
+	}
+	return p.quotas.save()
+}

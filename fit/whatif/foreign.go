@@ -1,0 +1,82 @@
+package whatif
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// findTemplate returns the first pod template within a value, which is an object
+// that has spec.containers, and the object that holds it.
+func findTemplate(value any) (holder, template map[string]any) {
+	switch v := value.(type) {
+	case []any:
+		for i := 0; i < len(v) && template == nil; i++ {
+			holder, template = findTemplate(v[i])
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			child, _ := v[key].(map[string]any)
+			if containers, _, _ := unstructured.NestedFieldNoCopy(child, "spec", "containers"); containers != nil {
+				if _, ok := containers.([]any); ok {
+					return v, child
+				}
+			}
+			if holder, template = findTemplate(v[key]); template != nil {
+				break
+			}
+		}
+	}
+	return holder, template
+}
+
+// controlForeign takes a workload of an unknown kind for a ReplicaSet. A manifest's
+// pods replace those that it has.
+func (p *plane) controlForeign(u *unstructured.Unstructured, a *account) (applied, error) {
+	a.doubt(fmt.Sprintf("only its pod template is judged, since what the controller of a %s does is unknown", u.GetKind()))
+	w, counted, err := readForeign(u)
+	if err == nil {
+		_, err = newDesign(p.sim, w.pod(0))
+	}
+	if err != nil { // its controller may complete a template that is no pod yet
+		a.uncertain = fmt.Sprintf("the pod template of this %s cannot be judged: %v", u.GetKind(), err)
+		return set{replicaSet: p.newReplicaSet(a, nil)}, nil
+	}
+	pods := p.podsOf(w)
+	if !counted {
+		w.replicas = max(1, len(pods))
+	}
+	if isManifest(p.sim, u) {
+		if err := p.quotas.remove(pods); err != nil {
+			return nil, err
+		}
+		pods = nil
+	}
+	r := p.newReplicaSet(a, pods)
+	r.want = w.replicas
+	r.makes(w)
+	return set{replicaSet: r}, nil
+}
+
+// readForeign also reports whether the object has a count of replicas.
+func readForeign(u *unstructured.Unstructured) (w *workload, counted bool, err error) {
+	holder, template := findTemplate(u.Object["spec"])
+	spec := map[string]any{"template": template}
+	if replicas, ok := holder["replicas"]; ok {
+		spec["replicas"] = replicas
+	}
+	var like appsv1.ReplicaSetSpec
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &like); err != nil {
+		return nil, false, err
+	}
+	w = new(workload)
+	// Its pods are told by their controller, so its selector need not be understood.
+	w.read(u.GroupVersionKind(), u, like.Replicas, &metav1.LabelSelector{}, &like.Template)
+	w.generatesSelector = true
+	return w, like.Replicas != nil, checkCount("replicas", w.replicas)
+}

@@ -1,0 +1,163 @@
+package whatif
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/admit"
+	"github.com/podfit/podfit/internal/opaque"
+	"github.com/podfit/podfit/internal/rules/admission"
+	"github.com/podfit/podfit/internal/store"
+)
+
+// A refusal is why the API server does not create a pod.
+type refusal struct {
+	design  *design
+	cause   Cause
+	message func() string
+}
+
+// of gives a refusal, unless it is nil, its design.
+func (r *refusal) of(d *design) *refusal {
+	if r != nil {
+		r.design = d
+	}
+	return r
+}
+
+// obstacle stands for n pods that are refused.
+func (r *refusal) obstacle(n int) obstacle {
+	d := r.design
+	return obstacle{Problem: Problem{Pod: d.name, Count: n, Node: cmp.Or(d.from, d.node), Cause: r.cause, Message: r.message()}, design: d}
+}
+
+// quotas keeps the usage of ResourceQuotas during one question. It starts from
+// each one's status.used, and counts what that lacks.
+type quotas struct {
+	sim         *fit.Simulation
+	byNamespace map[string][]*corev1.ResourceQuota // copies
+	charges     map[string]admit.Charge            // by the source of a spec
+}
+
+func (q *quotas) in(namespace string) []*corev1.ResourceQuota {
+	list, loaded := q.byNamespace[namespace]
+	if loaded {
+		return list
+	}
+	opaque.Open(q.sim).Read(func(s *store.Store) { list = slices.Clone(admission.Quotas.In(s, namespace)) })
+	for i := range list {
+		list[i] = list[i].DeepCopy()
+		list[i].Namespace = namespace
+		q.complete(list[i])
+	}
+	if q.byNamespace == nil {
+		q.byNamespace = map[string][]*corev1.ResourceQuota{}
+	}
+	q.byNamespace[namespace] = list
+	return list
+}
+
+// complete does the quota controller's work for limits that have no usage yet.
+func (q *quotas) complete(quota *corev1.ResourceQuota) {
+	fresh := quota.DeepCopy()
+	maps.DeleteFunc(fresh.Spec.Hard, func(name corev1.ResourceName, _ resource.Quantity) bool {
+		_, known := quota.Status.Used[name]
+		return known
+	})
+	fresh.Status.Used = corev1.ResourceList{}
+	if len(fresh.Spec.Hard) > 0 {
+		for spec, n := range specsIn(q.sim, quota.Namespace) {
+			q.charge(spec).Add(fresh, n)
+		}
+		for _, charge := range otherChargesIn(q.sim, quota.Namespace) {
+			charge.Add(fresh, 1)
+		}
+		for name := range fresh.Spec.Hard {
+			fresh.Status.Used[name] = fresh.Status.Used[name].DeepCopy() // so that zero is known too
+		}
+	}
+	maps.Copy(fresh.Status.Used, quota.Status.Used)
+	quota.Status.Used = fresh.Status.Used
+}
+
+func (q *quotas) charge(spec *store.Spec) admit.Charge {
+	charge, ok := q.charges[spec.Source]
+	if !ok {
+		if charge = admit.PodCharge(spec.Decode("")); q.charges == nil {
+			q.charges = map[string]admit.Charge{}
+		}
+		q.charges[spec.Source] = charge
+	}
+	return charge
+}
+
+// take charges for up to n objects. It returns how many, and why no more.
+func (q *quotas) take(namespace string, charge admit.Charge, n int) (taken int, why func() string) {
+	for _, quota := range q.in(namespace) {
+		if room, refusal := charge.Room(quota); room < n {
+			n, why = room, refusal
+		}
+	}
+	q.add(namespace, charge, n)
+	return n, why
+}
+
+func (q *quotas) add(namespace string, charge admit.Charge, n int) {
+	for _, quota := range q.in(namespace) {
+		charge.Add(quota, n)
+	}
+}
+
+// admit returns how many of n pods the API server creates, and charges for them.
+func (q *quotas) admit(d *design, n int) (int, *refusal) {
+	if d.pod == nil {
+		return n, nil
+	}
+	if message := admission.Refusal(opaque.Open(d.pod)); message != "" {
+		return 0, &refusal{d, NotAdmitted, func() string { return message }}
+	}
+	if len(q.in(d.key.Namespace)) == 0 {
+		return n, nil
+	}
+	if taken, why := q.take(d.key.Namespace, q.charge(d.spec()), n); taken < n {
+		return taken, &refusal{d, OverQuota, why}
+	}
+	return n, nil
+}
+
+// refund takes a pod off the quotas.
+func (q *quotas) refund(namespace string, spec *store.Spec) { q.refundAll(namespace, spec, 1) }
+
+func (q *quotas) refundAll(namespace string, spec *store.Spec, n int) {
+	if n > 0 && len(q.in(namespace)) > 0 {
+		q.add(namespace, q.charge(spec), -n)
+	}
+}
+
+// remove deletes stored pods at once, and refunds them.
+func (q *quotas) remove(pods []*member) error {
+	for _, m := range pods {
+		q.refund(m.Namespace, m.spec)
+		if err := deletePod(q.sim, m.Key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// save writes the usage to the Simulation, for the next question.
+func (q *quotas) save() error {
+	return opaque.Open(q.sim).Write(func(s *store.Store) error {
+		for _, namespace := range slices.Sorted(maps.Keys(q.byNamespace)) {
+			for _, quota := range q.byNamespace[namespace] {
+				admission.Quotas.Put(s, store.Key{Namespace: namespace, Name: quota.Name}, quota.DeepCopy())
+			}
+		}
+		return nil
+	})
+}
