@@ -14,7 +14,6 @@ const (
 				cluster-autoscaler.kubernetes.io/ karpenter.sh/do-not-disrupt karpenter.sh/do-not-evict
 				controller.kubernetes.io/pod-deletion-cost deployment.kubernetes.io/
 				deprecated.daemonset.template.generation batch.kubernetes.io/job-completion-index
-				podfit/prevent-pod-scheduling-if-missing
 				kubectl.kubernetes.io/restartedAt podfit/
 			}
 		} `

@@ -31,6 +31,11 @@ func TestAnswersAgree(t *testing.T) {
 	for _, mix := range append(workload.Variants(), workload.Usual) {
 		compareSides(t, generated(*testNodes, mix, ours), shapes)
 	}
+	inUse := slices.Clone(shapes[:len(workload.Shapes())])
+	for _, shape := range workload.Claims() {
+		inUse = append(inUse, question{string(shape), ofShape(shape), true})
+	}
+	compareSides(t, generated(*testNodes, workload.InUse, ours), inUse)
 	for _, p := range workload.PerfCases(*testNodes) {
 		s, pod := perfSite(*testNodes, p, ours)
 		compareSides(t, s, []question{{"measured", pod, true}})

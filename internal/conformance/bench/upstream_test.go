@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"iter"
@@ -21,14 +22,24 @@ import (
 type upstream struct {
 	*oracle.Scheduler
 	sampled bool
+	// runFilters spares upstream the look-up of nominated pods, if there are none.
+	runFilters func(context.Context, fwk.CycleState, *corev1.Pod, fwk.NodeInfo) *fwk.Status
 
 	nodes  []fwk.NodeInfo // that filter last saw
 	passed []bool
 }
 
 func (u *upstream) load(objects iter.Seq[runtime.Object]) error {
-	return u.Load(slices.Collect(objects)...)
+	all := slices.Collect(objects)
+	u.runFilters = u.Framework.RunFilterPlugins
+	for _, object := range all {
+		if pod, ok := object.(*corev1.Pod); ok && pod.Spec.NodeName == "" {
+			u.runFilters = u.Framework.RunFilterPluginsWithNominatedPods
+		}
+	}
+	return u.Load(all...)
 }
+
 func (u *upstream) close() { u.Close() }
 
 func (u *upstream) add(object runtime.Object) error { return u.change(nil, object) }
@@ -83,8 +94,8 @@ func (u *upstream) preFilter(pod *corev1.Pod) (fwk.CycleState, error) {
 	return state, nil
 }
 
-// filter is the parallel loop of the scheduler's cycle, spared the look-up of
-// nominated pods and the record of why each node failed.
+// filter is the parallel loop of the scheduler's cycle, spared the record of
+// why each node failed.
 func (u *upstream) filter(pod *corev1.Pod) (err error) {
 	if u.nodes, err = u.Snapshot.List(); err != nil {
 		return err
@@ -96,7 +107,7 @@ func (u *upstream) filter(pod *corev1.Pod) (err error) {
 	}
 	var failure atomic.Pointer[fwk.Status]
 	u.Framework.Parallelizer().Until(u.Context(), len(u.nodes), func(i int) {
-		status := u.Framework.RunFilterPlugins(u.Context(), state, pod, u.nodes[i])
+		status := u.runFilters(u.Context(), state, pod, u.nodes[i])
 		u.passed[i] = status.IsSuccess()
 		if status.Code() == fwk.Error {
 			failure.Store(status)
@@ -122,7 +133,7 @@ func (u *upstream) fits(pod *corev1.Pod, node string) (bool, error) {
 	if state == nil {
 		return false, err
 	}
-	status := u.Framework.RunFilterPlugins(u.Context(), state, pod, info)
+	status := u.runFilters(u.Context(), state, pod, info)
 	if status.IsRejected() {
 		return false, nil
 	}

@@ -96,6 +96,14 @@ func rows(nodes int) []row {
 		versus("sampling", "sampling-rank", "Compile, Rank and Best", "`SchedulePod` with its default sampling", "Rank"+main+"shape=*", goal{}),
 		upstream("scheduler-perf", "Rank on the `scheduler_perf` cases", cycle, "SchedulerPerf"+main+"case=*", goal{}),
 	}
+	inUse, full := "InUse"+main+"mix=in-use/", "Preempt"+main+"mix=in-use-full"
+	all = append(all,
+		upstream("in-use-filter", "Filter in a cluster in use, half of the pods with a claim", filters, inUse+"op=Filter/claims=half/shape=*", goal{}),
+		upstream("in-use-rank", "Rank in a cluster in use, half of the pods with a claim", cycle, inUse+"op=Rank/claims=half/shape=*", goal{}),
+		upstream("claims-rank", "Rank with a bound, zonal, local or pooled claim", cycle, inUse+"op=Rank/claims=all/shape=*", goal{}),
+		upstream("preempt", "Compile and Preempt in a full cluster", "a failing cycle with preemption on every node", full, goal{}),
+		versus("sampling", "sampling-preempt", "Compile and Preempt in a full cluster", "the same on its default tenth of the nodes", full, goal{}),
+	)
 	for _, as := range [][2]string{{"text", "String"}, {"json", "MarshalJSON"}} {
 		all = append(all, row{
 			id: "explain-" + as[0], work: "Compile, Explain and " + as[1], against: failing,
