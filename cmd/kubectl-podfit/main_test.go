@@ -165,7 +165,7 @@ func TestEveryQuestionGetsTheSameAnswerFromADump(t *testing.T) {
 }
 
 var sampleArgs = map[string]string{
-	"audit": "", "drain": "-l disk=ssd", "remove": "b", "scale-up": "a", "room": "shop/db", "label": "a disk-", "taint": "a k:NoExecute", "cordon": "b",
+	"audit": "", "drain": "-l disk=ssd", "remove": "b", "scale-up": "a", "room": "shop/db", "scale-down": "", "outage": "", "label": "a disk-", "taint": "a k:NoExecute", "cordon": "b",
 }
 
 func TestAForbiddenKindIsReportedAndLeavesAnswersUnchecked(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/fit/whatif"
 	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/rules/taints"
 	"github.com/podfit/podfit/internal/text"
 )
 
@@ -180,9 +181,7 @@ func (s *inquiry) groups(named []string) (groups []whatif.NodeGroup, err error) 
 		}
 		// A new node has neither the old one's cordon nor its ailments, nor is it on its way out.
 		template.Spec.Unschedulable, template.Status.Conditions, seen[key] = false, nil, true
-		template.Spec.Taints = slices.DeleteFunc(template.Spec.Taints, func(t corev1.Taint) bool {
-			return strings.HasPrefix(t.Key, "node.kubernetes.io/") || strings.HasSuffix(t.Key, "ClusterAutoscaler") || t.Key == "karpenter.sh/disrupted"
-		})
+		template.Spec.Taints = slices.DeleteFunc(template.Spec.Taints, func(t corev1.Taint) bool { return taints.IsPassing(t.Key) })
 		price, err := s.price(template)
 		if err != nil {
 			return nil, err

@@ -22,6 +22,8 @@ var Questions = []Question{
 	{"drain", "NODE...", "can their pods go elsewhere, with the nodes cordoned?", "l", 0, -1, (*inquiry).drain},
 	{"remove", "NODE...", "can their pods go elsewhere, with the nodes deleted?", "l", 0, -1, (*inquiry).remove},
 	{"scale-up", "NODE...", "how many more nodes like these do the pending pods need?", "l by price limit", 0, -1, (*inquiry).scaleUp},
+	{"scale-down", "[NODE...]", "which of them can all go together?", "l price", 0, -1, (*inquiry).scaleDown},
+	{"outage", "[KEY [VALUE...]]", "which node, or domain of a label, can the cluster not lose?", "l", 0, -1, (*inquiry).outage},
 	{"room", "NAMESPACE/NAME", "how many more replicas of a pod or workload fit?", "l", 1, 1, (*inquiry).room},
 	{"label", "NODE KEY=VALUE|KEY-...", "what would kubectl label change?", "", 2, -1, (*inquiry).label},
 	{"taint", "NODE KEY[=VALUE]:EFFECT[-]|KEY-...", "what would kubectl taint change?", "", 2, -1, (*inquiry).taint},

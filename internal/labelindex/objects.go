@@ -4,6 +4,7 @@
 package labelindex
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/podfit/podfit/internal/bitset"
@@ -127,6 +128,17 @@ func (x *Objects) Labels(id int) map[string]string {
 		}
 	}
 	return labels
+}
+
+// AppendIdentity appends bytes that two objects share only if they have the same
+// namespace and labels, apart from those of some keys.
+func (x *Objects) AppendIdentity(b []byte, id int, except ...string) []byte {
+	for _, n := range x.rows.Get(id) {
+		if !slices.Contains(except, x.keys.Key(int(x.labels.Key(int(n)).key))) {
+			b = binary.AppendUvarint(b, uint64(n))
+		}
+	}
+	return b
 }
 
 func (x *Objects) intern(name, value string) ref {
