@@ -196,10 +196,18 @@ func (p *plane) settle() error {
 
 func (p *plane) syncAll() error {
 	shuffle(p.order, p.controllers)
+	var delayed []controller
+	before := p.events
 	for i := 0; i < len(p.controllers); i++ { // which may grow
 		if len(p.controllers) > 1 && p.order.delays() {
-			p.events++ // it has yet to be asked
+			delayed = append(delayed, p.controllers[i])
 		} else if err := p.controllers[i].sync(); err != nil {
+			return err
+		}
+	}
+	// They wait only while others act, as a round that delays none of many is rare.
+	for i := 0; i < len(delayed) && p.events == before && len(p.starting)+len(p.stopping) == 0; i++ {
+		if err := delayed[i].sync(); err != nil {
 			return err
 		}
 	}
