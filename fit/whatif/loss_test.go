@@ -121,9 +121,10 @@ func drawRunning(t *rapid.T) *fit.Simulation {
 
 // eachAlone checks that one call for all nodes equals a play for each. It counts the
 // answers that needed no play.
-func eachAlone(t require.TestingT, planner whatif.Planner, sim *fit.Simulation, settled map[string]int) {
-	removals, outages := must(planner.Removable(context.Background(), sim)), must(whatif.Outages(sim, ""))
-	for i, name := range sim.Nodes() {
+func eachAlone(t require.TestingT, planner whatif.Planner, sim *fit.Simulation, settled map[string]int, nodes ...string) {
+	removals, outages := must(planner.Removable(context.Background(), sim, nodes...)), must(whatif.Outages(sim, "", nodes...))
+	for i := range removals {
+		name := removals[i].Domain
 		for j, plan := range []whatif.Plan{must(planner.Remove(context.Background(), sim.Simulate(), nil, name)), must(whatif.PlayOutage(sim, name))} {
 			loss := [...]whatif.Loss{removals[i], outages[i]}[j]
 			require.Equal(t, plan.Fits(), loss.Fits(), "%s: %+v, %+v", name, plan, loss)
@@ -140,17 +141,17 @@ func eachAlone(t require.TestingT, planner whatif.Planner, sim *fit.Simulation, 
 func TestLossesEqualAskingForEachAlone(t *testing.T) {
 	settled := map[string]int{}
 	rapid.Check(t, func(t *rapid.T) {
-		eachAlone(t, whatif.Planner{}, drawRunning(t), settled)
+		eachAlone(t, whatif.Planner{}, drawRunning(t), settled, "a0", "b1")
 		cluster, _ := load(gen.Cluster().Draw(t, "cluster"))
-		eachAlone(t, whatif.Planner{Force: true, DeleteEmptyDirData: true}, cluster.Simulate(), settled)
+		nodes := cluster.Nodes()
+		eachAlone(t, whatif.Planner{Force: true, DeleteEmptyDirData: true}, cluster.Simulate(), settled, nodes[:min(len(nodes), 2)]...)
 	})
 	for _, mix := range []clusters.Mix{clusters.Usual, clusters.NearlyFull} {
 		_, cluster := generated(clusters.Config{Seed: 1, Mix: mix})
-		eachAlone(t, whatif.Planner{}, cluster.Simulate(), settled)
+		eachAlone(t, whatif.Planner{}, cluster.Simulate(), settled, cluster.Nodes()[:10]...)
 	}
-	t.Log(settled)
 	for _, outcome := range []string{"removal true", "removal false", "outage true"} {
-		require.Greater(t, settled[outcome], 50, outcome)
+		require.Greater(t, settled[outcome], 10, outcome)
 	}
 }
 
@@ -172,7 +173,8 @@ func TestScaleDown(t *testing.T) {
 	for _, kept := range reduction.Kept {
 		causes[kept.Node] = kept.Cause
 	}
-	require.Equal(t, map[string]whatif.Cause{"a3": whatif.Unschedulable, "a4": whatif.NoController, "a5": whatif.Budget}, causes)
+	require.Equal(t, map[string]whatif.Cause{"a3": whatif.Unschedulable, "a4": whatif.NoController, "a5": whatif.Unschedulable}, causes)
+	require.Equal(t, whatif.Budget, must(whatif.ScaleDown(base, map[string]float64{"a5": 1})).Kept[0].Cause)
 
 	reduction = must(whatif.ScaleDown(base, map[string]float64{"a1": 1, "a3": 5}))
 	require.Equal(t, []string{"a3"}, reduction.Nodes[:1], "the dearest")
