@@ -48,6 +48,22 @@ jobs:
           name: fuzz-inputs
           path: "**/testdata/fuzz/"
 
+  live:
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    runs-on: ubuntu-latest
+    timeout-minutes: 70
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: "1.26"
+          cache-dependency-path: "**/go.sum"
+      - uses: mamba-org/setup-micromamba@v2
+      - run: bash .ci/tools >>"$GITHUB_PATH"
+      - run: go -C internal/conformance test -v -timeout 60m ./live -scenarios 1040 -first "$((GITHUB_RUN_NUMBER * 1040))"
+
   peers:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-latest

@@ -83,7 +83,7 @@ func (r *replicaSet) sync() error {
 // shrink deletes the pods that are too many.
 func (r *replicaSet) shrink() error {
 	// Pods go in a new order each time, but a large set need not be sorted that often.
-	const sortEvery = 16
+	const sortEvery = 8
 	surplus := r.alive() - r.want
 	if surplus > 0 && (r.unsorted < surplus || r.count[ready] < r.alive()) {
 		r.sort()

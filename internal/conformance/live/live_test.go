@@ -72,11 +72,12 @@ func TestScenariosComeTrue(t *testing.T) {
 			}
 		})
 	}
-	if ran == 0 && !t.Failed() {
-		t.Skip("there is no control plane")
+	if ran == 0 {
+		t.Skip("no scenario has run")
 	}
 	t.Logf("of %d scenarios %d agree and %d are uncertain; %d stick", ran, agreed, uncertain, stuck)
-	assert.Less(t, uncertain, max(ran/20, 4), "too many answers are uncertain")
+	const fewest = 80 // below which one scenario weighs too much for a share of 5%
+	assert.Less(t, 20*uncertain, max(ran, fewest), "too many answers are uncertain")
 	assert.InDelta(t, 0.5, float64(stuck)/float64(ran), 0.2, "about half should stick")
 }
 
