@@ -82,8 +82,9 @@ func (s *state) engine() *engine.State { return opaque.In(&s.stateBox) }
 // ReplicaSet, StatefulSet, PersistentVolume or PersistentVolumeClaim. Any other
 // type gives ErrUnsupportedKind. Objects may come in any order, and for one
 // object the last call wins. Setting a pod that is finished or has no node
-// removes it, except that a pending pod holds room on its nominated node. Set keeps no reference to the object, and on an error changes
-// nothing.
+// takes it off its node. A stored pod that is pending is kept until Delete: it holds
+// room on its nominated node, and package whatif reads it. Set keeps no reference to
+// the object, and on an error changes nothing.
 //
 // Admission reads LimitRanges, PriorityClasses and RuntimeClasses. Package whatif
 // also reads ResourceQuotas, Deployments, DaemonSets and Jobs.
