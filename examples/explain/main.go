@@ -1,6 +1,6 @@
 // Explain says where pods and workloads may run, and why not elsewhere.
 //
-//	kubectl get nodes,namespaces,pods,services,replicasets,statefulsets,pv,pvc -A -o json | explain -f -
+//	kubectl podfit dump | explain -f -
 //
 // Without -f it answers for a small built-in cluster.
 package main

@@ -1,7 +1,7 @@
 // Whatif tries changes on a copy of a cluster: a drain, a scale-up, or a new
 // label, taint or cordon. It also audits the running pods.
 //
-//	kubectl get nodes,namespaces,pods,services,replicasets,statefulsets,daemonsets,pv,pvc -A -o json >cluster.json
+//	kubectl podfit dump >cluster.json
 //	whatif -f cluster.json drain node-1
 //
 // Without arguments it gives a tour of a small built-in cluster.

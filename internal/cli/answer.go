@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -21,9 +20,20 @@ type answer struct {
 	Error       string           `json:"error,omitempty"`
 	Explanation *fit.Explanation `json:"explanation,omitempty"`
 	Plan        *whatif.Plan     `json:"plan,omitempty"`
+	Counts      *counts          `json:"replicas,omitempty"`
+	Deadlock    *whatif.Deadlock `json:"deadlock,omitempty"`
 
+	outcome    *whatif.Outcome // of one that is applied
+	sameAs     *answer         // if it was not worked out again
 	controller string
 	alike      []string // the pods that are like this one
+}
+
+// counts are those of a whatif.Outcome.
+type counts struct {
+	Wanted  int `json:"wanted"`
+	Running int `json:"running"`
+	Updated int `json:"updated"`
 }
 
 // compareWith notes the scheduler's message unless it agrees with ours, which
@@ -42,10 +52,11 @@ func (x *explainer) tell(answers []*answer) error {
 			continue
 		}
 		var b strings.Builder
-		out, unnamed := newPrinter(&b), *a
-		unnamed.alike = nil
-		unnamed.print(out, x.All)
-		_ = out.flush() // a strings.Builder does not fail
+		out, alone := x.out, *a
+		x.out, alone.alike = newPrinter(&b), nil
+		x.print(&alone)
+		_ = x.out.flush() // a strings.Builder does not fail
+		x.out = out
 		key := strings.Replace(b.String(), a.Name, "", 1)
 		if x.Format == "json" { // which says more than the text, so that only replicas are alike
 			key += cmp.Or(a.controller, a.Name)
@@ -59,11 +70,15 @@ func (x *explainer) tell(answers []*answer) error {
 	for _, a := range answers {
 		if a.Like != "" && !x.All {
 			a = &answer{heading: a.heading, Like: a.Like}
+		} else if first := a.sameAs; first != nil {
+			a.Explanation, a.Error, a.Recorded = first.Explanation, first.Error, first.Recorded
 		}
-		a.Explanation = x.brief(a.Explanation)
+		if a.Explanation = x.brief(a.Explanation); a.Plan != nil {
+			a.Plan.Why = x.brief(a.Plan.Why)
+		}
 		if err := x.report(a, func() {
 			if a.Like == "" {
-				a.print(x.out, x.All)
+				x.print(a)
 			}
 		}); err != nil {
 			return err
@@ -72,11 +87,23 @@ func (x *explainer) tell(answers []*answer) error {
 	return nil
 }
 
-func (a *answer) print(out *printer, all bool) {
+func (x *explainer) print(a *answer) {
+	out, all, o := x.out, x.All, a.outcome
 	out.block()
 	switch {
+	case a.Kind != "Pod":
+		x.printOutcome(a.Verdict, o)
+	case a.Plan != nil && o.Pending > 0:
+		out.headline(a.Verdict, "%s does not run: %s", a.Name, causeOf(gravest(o.Plan)))
+		x.printDoubts(o.Plan)
+	case a.Plan != nil && len(o.Victims) > 0:
+		_, runs := sureness(o.Plan, "runs", "may run")
+		out.headline(a.Verdict, "%s %s on %s after evicting %s", a.Name, runs, o.Victims[0].From, victimsOf(o.Plan))
+		x.printDoubts(o.Plan)
+		x.printVictims(o.Plan)
 	case a.Plan != nil:
-		a.printPlan(out, all)
+		out.headline(a.Verdict, "%s may run, but %s", a.Name, o.Uncertain)
+		out.details("", a.Explanation)
 	case a.Error != "":
 		out.headline(a.Verdict, "%s fits nowhere: the scheduler gives up on it: %s", a.Name, a.Error)
 	default:
@@ -116,32 +143,4 @@ func printScores(out *printer, reports []fit.NodeReport) {
 	}
 	out.line("  Every feasible node:")
 	out.table("    ", rows)
-}
-
-func (a *answer) printPlan(out *printer, all bool) {
-	plan := a.Plan
-	out.line("%s %s: %s for %d of %s", a.Kind, a.Name, sure(plan.Unchecked(), "room", "perhaps room"),
-		len(plan.Placed), text.Count(len(plan.Placed)+plan.Pending, "replica"))
-	out.unchecked(plan.Unchecked())
-	var rows [][]string
-	counts := map[string]int{}
-	for _, p := range plan.Placed {
-		rows = append(rows, []string{p.Pod, p.Node})
-		counts[p.Node]++
-	}
-	nodes := slices.Sorted(maps.Keys(counts))
-	for i, node := range nodes {
-		nodes[i] = fmt.Sprintf("%d on %s", counts[node], node)
-	}
-	if all {
-		out.table("  ", rows)
-	} else if len(nodes) > 0 {
-		const few = 5
-		var more string
-		if len(nodes) > few {
-			more = ", and the rest on " + text.Count(len(nodes)-few, "other node")
-		}
-		out.line("  Placed: %s", strings.Join(nodes[:min(len(nodes), few)], ", ")+more)
-	}
-	out.stuck(*plan)
 }

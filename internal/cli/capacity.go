@@ -124,20 +124,22 @@ func (s *inquiry) room(args []string) (bool, error) {
 		Nodes     map[string]int   `json:"nodes"`
 		Unchecked fit.Rules        `json:"unchecked,omitempty"`
 		Why       *fit.Explanation `json:"why,omitempty"`
-	}{heading{"Room", args[0], pending}, len(plan.Placed), counts, plan.Unchecked(), plan.Why}
+	}{heading{"Room", args[0], pending}, len(plan.Placed), counts, plan.Unchecked(), s.brief(plan.Why)}
 	judged, room := sureness(plan, "room", "perhaps room")
 	if len(plan.Placed) > 0 {
 		a.Verdict = judged
 	}
 	return a.Verdict == fits, s.report(a, func() {
-		s.out.line("There is %s for %s of %s", room, text.Count(a.Replicas, "more replica"), args[0])
+		s.out.headline(a.Verdict, "There is %s for %s of %s", room, text.Count(a.Replicas, "more replica"), args[0])
 		s.printDoubts(plan)
 		var rows [][]string
 		for _, node := range slices.Sorted(maps.Keys(counts)) {
 			rows = append(rows, []string{node, strconv.Itoa(counts[node])})
 		}
 		s.printRows(rows)
-		s.out.stuck(plan)
+		if len(plan.Problems) > 0 {
+			s.out.line("  For the next, %s", causeOf(gravest(plan)))
+		}
 	})
 }
 
@@ -208,12 +210,13 @@ func (s *inquiry) scaleUp(args []string) (bool, error) {
 		}
 	}
 	judged, room := sureness(growth.Plan, "room", "perhaps room")
+	growth.Why = s.brief(growth.Why)
 	a := struct {
 		heading
 		Growth whatif.Growth `json:"growth"`
 	}{heading{"ScaleUp", strings.Join(names, ","), judged}, growth}
 	return growth.Fits(), s.report(a, func() {
-		s.out.line("With %s, there is %s for %d of %s", cmp.Or(strings.Join(added, " and "), "no more nodes"), room,
+		s.out.headline(judged, "With %s, there is %s for %d of %s", cmp.Or(strings.Join(added, " and "), "no more nodes"), room,
 			len(growth.Placed), text.Count(len(pods), "pending pod"))
 		if len(growth.Nodes) > 0 {
 			s.out.line("  Cost: %s; no less than %s would do", s.cost(growth.Cost), s.cost(growth.Bound))

@@ -92,7 +92,7 @@ items:
 # Fits, and would rather be near the database.
 apiVersion: v1
 kind: Pod
-metadata: {name: web-2, namespace: shop, labels: {app: web}}
+metadata: {name: web-2, namespace: shop, uid: web-2, labels: {app: web}}
 spec:
   affinity:
     podAffinity:
@@ -104,7 +104,7 @@ spec:
 # A slip of case.
 apiVersion: v1
 kind: Pod
-metadata: {name: cache, namespace: shop, labels: {app: cache}}
+metadata: {name: cache, namespace: shop, uid: cache, labels: {app: cache}}
 spec:
   nodeSelector: {disk: SSD}
   containers: [{name: cache, image: cache, resources: {requests: {cpu: 500m, memory: 2Gi}}}]
@@ -112,7 +112,7 @@ spec:
 # Only the tainted node has room.
 apiVersion: v1
 kind: Pod
-metadata: {name: report, namespace: shop, labels: {app: report}}
+metadata: {name: report, namespace: shop, uid: report, labels: {app: report}}
 spec:
   containers: [{name: report, image: report, resources: {requests: {cpu: 3500m, memory: 2Gi}}}]
 ---

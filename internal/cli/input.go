@@ -34,8 +34,10 @@ type Server interface {
 
 // An input is what is known of where the objects come from.
 type input struct {
-	live    bool            // the files, if any, are over, and the server is being read
-	version string          // the server's, or ""
+	live    bool   // the files, if any, are over, and the server is being read
+	version string // the server's, or ""
+	sample  bool
+	leftOut bool            // some object could not be used
 	counts  map[string]int  // of the objects of each kind
 	missing map[string]bool // the kinds that are known to be incomplete
 }
@@ -89,6 +91,7 @@ func (s *inquiry) readFiles(visit func(runtime.Object) error) error {
 		// A gate waits for real input, and so does whoever pipes some in.
 		piped := bufio.NewReader(s.stdin)
 		if isDevice(s.stdin) || !hasData(piped) && !s.Fail {
+			s.sample = true
 			s.Note("using the built-in sample cluster; -f reads your own, and -h says how")
 			return manifest.Read("sample", bytes.NewReader(sample), visit)
 		}
@@ -120,7 +123,7 @@ func (s *inquiry) remark(note string) {
 // kind are then not sure.
 func (s *inquiry) leaveOut(kind string, err error) {
 	s.remark("left out: " + err.Error())
-	s.missing[kind] = true
+	s.missing[kind], s.leftOut = true, true
 }
 
 // A listing is the pages of one kind. err is set before they end.
@@ -186,13 +189,17 @@ func (s *inquiry) readLive(visit func(runtime.Object) error) (err error) {
 
 // isDevice reports whether a stream is a terminal or the null device, and not a
 // file or a pipe.
-func isDevice(stream any) bool {
-	file, ok := stream.(*os.File)
-	if !ok {
-		return false
+func isDevice(stream any) bool { return modeOf(stream)&os.ModeCharDevice != 0 }
+
+func isPipe(stream any) bool { return modeOf(stream)&os.ModeNamedPipe != 0 }
+
+func modeOf(stream any) os.FileMode {
+	if file, ok := stream.(*os.File); ok {
+		if info, err := file.Stat(); err == nil {
+			return info.Mode()
+		}
 	}
-	info, err := file.Stat()
-	return err != nil || info.Mode()&os.ModeCharDevice != 0
+	return 0
 }
 
 // progress keeps one line up to date. It shows nothing if w is nil.

@@ -21,7 +21,7 @@ func (s *inquiry) load(keep func(kinds.Object) (store bool, err error)) error {
 		return err
 	}
 	var overrides []kinds.Object // of the files, which count for more than the live cluster's
-	wanted := map[string]bool{}
+	wanted := map[string]bool{}  // true if some must exist, as the claims of a running pod do
 	err = s.read(func(object kinds.Object) error {
 		if err := sc.note(object); err != nil || isConfiguration(object) {
 			return err
@@ -31,7 +31,8 @@ func (s *inquiry) load(keep func(kinds.Object) (store bool, err error)) error {
 			return cause(err)
 		}
 		if kind := refersTo(object); kind != "" {
-			wanted[kind] = true
+			pod, isPod := object.(*corev1.Pod)
+			wanted[kind] = wanted[kind] || !isPod || pod.Spec.NodeName != "" && !index.Finished(pod)
 		}
 		// A manifest with only a generateName can be asked about, but not stored.
 		if !store || object.GetName() == "" && object.GetGenerateName() != "" {
@@ -56,10 +57,12 @@ func (s *inquiry) load(keep func(kinds.Object) (store bool, err error)) error {
 }
 
 func (s *inquiry) set(object kinds.Object) error {
-	if err := s.cluster.Set(object); !errors.Is(err, fit.ErrUnsupportedKind) {
-		return cause(err)
+	err := s.cluster.Set(object)
+	// A stored pod that waits holds nothing, and its own answer gives the fault.
+	if pod, ok := object.(*corev1.Pod); ok && pod.UID != "" && waiting(pod) || errors.Is(err, fit.ErrUnsupportedKind) {
+		return nil
 	}
-	return nil
+	return cause(err)
 }
 
 // refersTo returns a kind that a stored object shows its cluster to have, or "".
@@ -92,8 +95,11 @@ func refersTo(object kinds.Object) string {
 func (s *inquiry) noteLacking(wanted map[string]bool) {
 	var lacking []string
 	for _, k := range kinds.All {
-		if s.version == "" && wanted[k.Kind] && s.counts[k.Kind] == 0 {
+		if exist, ok := wanted[k.Kind]; ok && s.version == "" && s.counts[k.Kind] == 0 {
 			lacking = append(lacking, k.Resource)
+			if exist && k.Kind == "PersistentVolumeClaim" { // the rules notice the other kinds for themselves
+				s.missing[k.Kind] = true
+			}
 		}
 	}
 	if lacking != nil {

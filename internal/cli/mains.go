@@ -8,20 +8,35 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/podfit/podfit/internal/kinds"
 )
+
+// getAll returns the command that prints what these programs read.
+func getAll() string {
+	var resources []string
+	for _, k := range kinds.All {
+		if k.Group != kinds.Devices {
+			resources = append(resources, k.Resource)
+		}
+	}
+	return "  kubectl get -A -o json " + strings.Join(resources, ",") + "\n"
+}
 
 const explainUsage = `Usage: explain [-f FILE]... [-pod NAMESPACE/NAME] [-all] [-o json] [-fail]
 
-Says where each pending pod and each workload manifest may run, and why not elsewhere:
+Says where each pending pod may run, and why not elsewhere, and what happens if the manifests are applied:
 
-  kubectl get nodes,namespaces,pods,services,replicasets,statefulsets,pv,pvc -A -o json | explain -f -
   explain -f cluster.json -f deployment.yaml -fail
+
+Make cluster.json with kubectl podfit dump, or with:
+
 `
 
 // ExplainMain is the program explain. It returns the exit code.
 func ExplainMain(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	c := New("explain", stdin, stdout, stderr)
-	return c.main(explainUsage, c.FlagSet(Explain), args, func(args []string) (bool, error) {
+	return c.main(explainUsage+getAll(), c.FlagSet(Explain), args, func(args []string) (bool, error) {
 		if len(args) > 0 {
 			return false, fmt.Errorf("unexpected argument %q; a file goes after -f, and a pod after -pod", args[0])
 		}
@@ -33,10 +48,8 @@ func ExplainMain(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 func WhatifMain(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	c := New("whatif", stdin, stdout, stderr)
 	return c.main(whatifUsage(), c.FlagSet(Questions...), args, func(args []string) (bool, error) {
-		if len(args) == 0 && len(c.Files) == 0 {
-			return c.Ask(context.Background(), Question{answer: (*inquiry).tour}, nil)
-		} else if len(args) == 0 {
-			args = []string{"audit"}
+		if len(args) == 0 {
+			return c.Ask(context.Background(), Question{answer: (*inquiry).tourOrAudit}, nil)
 		}
 		q, err := question(args[0])
 		if err != nil {
@@ -59,11 +72,7 @@ func whatifUsage() string {
 	for _, q := range Questions {
 		fmt.Fprintf(&b, "  %s\n    \t%s\n", strings.TrimSpace(q.Name+" "+q.Args), q.Summary)
 	}
-	return b.String() + `
-With -f and no question it audits. Make the file with:
-
-  kubectl get nodes,namespaces,pods,services,replicasets,statefulsets,daemonsets,pv,pvc -A -o json
-`
+	return b.String() + "\nWith -f and no question it audits. Make the file with kubectl podfit dump, or with:\n\n" + getAll()
 }
 
 // main parses the flags, wherever they stand, and calls run with the other arguments.

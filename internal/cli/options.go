@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/podfit/podfit/fit"
 )
 
 // Options are the values of the flags. The zero value has the defaults.
@@ -20,6 +22,9 @@ type Options struct {
 	By       string
 	Prices   map[string]float64
 	Limit    int
+	Accept   fit.Rules
+
+	Force, DeleteEmptyDirData, DisableEviction bool
 
 	// These are the plugin's alone.
 	Namespace     string
@@ -45,6 +50,10 @@ func (o *Options) FlagSet(questions ...Question) *flag.FlagSet {
 	all.StringVar(&o.By, "by", groupKeys, "the label `keys` that tell node groups apart, separated by commas")
 	all.Func("price", "the `name=price` of a node or an instance type, in place of its cores; may be repeated", o.addPrice)
 	all.IntVar(&o.Limit, "limit", 0, "the most `nodes` that a group may have in all; 0 is no limit")
+	all.TextVar(&o.Accept, "accept", o.Accept, "the `rules` that may go unchecked, as answers name them")
+	all.BoolVar(&o.Force, "force", false, "delete pods that no controller would recreate, as kubectl drain does with it")
+	all.BoolVar(&o.DeleteEmptyDirData, "delete-emptydir-data", false, "evict pods that have an emptyDir, as kubectl drain does with it")
+	all.BoolVar(&o.DisableEviction, "disable-eviction", false, "pass over disruption budgets, as kubectl drain does with it")
 
 	names := strings.Fields(commonFlags)
 	for _, q := range questions {

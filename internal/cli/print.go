@@ -11,7 +11,6 @@ import (
 	"unicode/utf16"
 
 	"github.com/podfit/podfit/fit"
-	"github.com/podfit/podfit/fit/whatif"
 	"github.com/podfit/podfit/internal/text"
 )
 
@@ -114,22 +113,5 @@ func sure(unchecked fit.Rules, certain, unsure string) string {
 func (p *printer) unchecked(rules fit.Rules) {
 	if rules != 0 {
 		p.line("  Not checked, so the scheduler may yet refuse a node: %s", rules)
-	}
-}
-
-// stuck explains the first pod of a plan that found no node, if there is one.
-func (p *printer) stuck(plan whatif.Plan) {
-	var first *fit.Explanation
-	for _, problem := range plan.Problems {
-		if first == nil && problem.Why != nil {
-			first = problem.Why
-		} else {
-			p.line("  %s: %s", problem.Pod, problem.Message)
-		}
-	}
-	if first != nil {
-		p.line("  The first that is left pending:")
-		p.line("    %s", first.Summary())
-		p.details("    ", first)
 	}
 }

@@ -102,11 +102,13 @@ func (sc *scope) names(r ref) bool {
 	return slices.ContainsFunc(sc.targets, func(target ref) bool { return sc.is(target, r) })
 }
 
-func (sc *scope) has(object kinds.Object) bool {
+// has reports whether an object is asked about. One that is being applied may be
+// of any namespace.
+func (sc *scope) has(object kinds.Object, applied bool) bool {
 	if !sc.selector.Matches(labels.Set(object.GetLabels())) {
 		return false
 	} else if sc.targets == nil {
-		return sc.namespace == "" || sc.namespace == refOf(object).namespace
+		return applied || sc.namespace == "" || sc.namespace == refOf(object).namespace
 	}
 	return slices.ContainsFunc(sc.lineage(object), sc.names)
 }

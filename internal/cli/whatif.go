@@ -19,8 +19,8 @@ import (
 // and a subcommand of kubectl podfit.
 var Questions = []Question{
 	{"audit", "", "which running pods break a rule?", "", 0, 0, (*inquiry).audit},
-	{"drain", "NODE...", "can their pods go elsewhere, with the nodes cordoned?", "l", 0, -1, (*inquiry).drain},
-	{"remove", "NODE...", "can their pods go elsewhere, with the nodes deleted?", "l", 0, -1, (*inquiry).remove},
+	{"drain", "NODE...", "can their pods go elsewhere, with the nodes cordoned?", drainFlags, 0, -1, (*inquiry).drain},
+	{"remove", "NODE...", "can their pods go elsewhere, with the nodes deleted?", drainFlags, 0, -1, (*inquiry).remove},
 	{"scale-up", "NODE...", "how many more nodes like these do the pending pods need?", "l by price limit", 0, -1, (*inquiry).scaleUp},
 	{"scale-down", "[NODE...]", "which of them can all go together?", "l price", 0, -1, (*inquiry).scaleDown},
 	{"outage", "[KEY [VALUE...]]", "which node, or domain of a label, can the cluster not lose?", "l", 0, -1, (*inquiry).outage},
@@ -29,6 +29,8 @@ var Questions = []Question{
 	{"taint", "NODE KEY[=VALUE]:EFFECT[-]|KEY-...", "what would kubectl taint change?", "", 2, -1, (*inquiry).taint},
 	{"cordon", "NODE", "what would kubectl cordon change?", "", 1, 1, (*inquiry).cordon},
 }
+
+const drainFlags = "l accept force delete-emptydir-data disable-eviction"
 
 var tour = []string{
 	"audit", "drain east-1", "remove west-1", "scale-up east-2",
@@ -88,7 +90,11 @@ func (s *inquiry) nodes(named []string) ([]string, error) {
 	return selected, nil
 }
 
-func (s *inquiry) tour([]string) (bool, error) {
+// tourOrAudit is what whatif does when it is asked nothing.
+func (s *inquiry) tourOrAudit([]string) (bool, error) {
+	if !s.sample {
+		return s.audit(nil)
+	}
 	all := true
 	for _, line := range tour {
 		if s.Format != "json" {

@@ -4,6 +4,7 @@ package kinds
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -30,8 +31,9 @@ type Object interface {
 // A Kind is one type of API object. It comes from Define, and never changes.
 type Kind struct {
 	schema.GroupVersionKind
-	Resource string // as in a URL: "pods"
-	Fields   Fields // those that podfit reads
+	Resource   string // as in a URL: "pods"
+	Namespaced bool
+	Fields     Fields // those that podfit reads
 
 	goType reflect.Type
 }
@@ -67,6 +69,9 @@ var All = []*Kind{
 	Define[corev1.Pod]("v1", "pods", pod),
 }
 
+var clusterWide = strings.Fields(`Namespace Node PriorityClass RuntimeClass StorageClass CSIDriver CSINode
+	PersistentVolume VolumeAttachment DeviceClass DeviceTaintRule ResourceSlice`)
+
 // Devices is the API group of dynamic resource allocation.
 const Devices = "resource.k8s.io"
 
@@ -75,7 +80,7 @@ const Devices = "resource.k8s.io"
 func Define[T any](apiVersion, resource, fields string) *Kind {
 	goType := reflect.TypeFor[T]()
 	words := strings.Fields(strings.NewReplacer("{", " { ", "}", " } ").Replace("apiVersion kind" + metadata + fields))
-	return &Kind{schema.FromAPIVersionAndKind(apiVersion, goType.Name()), resource, parse(&words), goType}
+	return &Kind{schema.FromAPIVersionAndKind(apiVersion, goType.Name()), resource, !slices.Contains(clusterWide, goType.Name()), parse(&words), goType}
 }
 
 // Of returns the Kind of an object by its Go type, or nil.
@@ -99,14 +104,14 @@ func (k *Kind) APIVersion() string { return k.GroupVersion().String() }
 // A pod template gets a digest of all that it had, which shows whether a manifest
 // would change it.
 func (k *Kind) Trim(object runtime.Object) {
-	if t := templateOf(object); t != nil && t.Annotations[admit.DigestAnnotation] == "" {
+	if t := TemplateOf(object); t != nil && t.Annotations[admit.DigestAnnotation] == "" {
 		metav1.SetMetaDataAnnotation(&t.ObjectMeta, admit.DigestAnnotation, admit.Digest(t))
 	}
 	k.Fields.trim(reflect.ValueOf(object))
 }
 
-// templateOf returns the template of a workload that rolls changes out, or nil.
-func templateOf(object runtime.Object) *corev1.PodTemplateSpec {
+// TemplateOf returns the template of a workload that rolls changes out, or nil.
+func TemplateOf(object runtime.Object) *corev1.PodTemplateSpec {
 	switch o := object.(type) {
 	case *appsv1.Deployment:
 		return &o.Spec.Template
