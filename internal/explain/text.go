@@ -115,7 +115,8 @@ func (e *Explanation) printGroups(p printer) {
 		left, reason := e.classes[g.class].size, g.worst
 		var own []*rule.Finding // beside those of the closest nodes
 		var shared int
-		if i > 0 && len(first) <= shownFindings {
+		searched := near.of[g.closest] < notSearched
+		if i > 0 && searched && len(first) <= shownFindings {
 			own = e.findingsOf(g.class)
 			shared = len(own)
 			own = slices.DeleteFunc(own, func(f *rule.Finding) bool { return slices.Contains(first, f) })
@@ -124,7 +125,7 @@ func (e *Explanation) printGroups(p printer) {
 		if len(own) > 0 {
 			reason = slices.MaxFunc(own, func(a, b *rule.Finding) int { return cmp.Compare(distanceOf(a), distanceOf(b)) })
 		}
-		if shown < shownGroups && near.beside(g.closest) && shared < len(first) {
+		if shown < shownGroups && searched && near.beside(g.closest) && shared < len(first) {
 			slots := slices.DeleteFunc(near.slots(g), func(slot int) bool { return !near.beside(slot) })
 			e.printGroup(p, slots, i == 0 && e.Feasible() == 0)
 			shown, left = shown+1, left-len(slots)
