@@ -197,3 +197,9 @@ func TestOnlyATerminalGetsColour(t *testing.T) {
 	t.Setenv("NO_COLOR", "1")
 	require.False(t, New("", nil, device, &screen).out.colour)
 }
+
+func TestPendingPodsAreJudgedAloneBesideManifests(t *testing.T) {
+	const service = "{apiVersion: v1, kind: Service, metadata: {name: s}}\n---\n"
+	got := pipe(node+service+stored("a", "2", "", "", "")+stored("b", "1500m", "", "", ""), "-o", "json")
+	require.Equal(t, []string{"default/a fits", "default/b fits"}, verdicts(t, got))
+}

@@ -171,16 +171,6 @@ func (x *explainer) noteNothing() {
 	}
 }
 
-// simulate returns a copy of the cluster with the supporting manifests applied.
-func (x *explainer) simulate() (*fit.Simulation, error) {
-	sim := x.cluster.Simulate()
-	if x.support == nil {
-		return sim, nil
-	}
-	_, err := x.apply(sim, x.support)
-	return sim, err
-}
-
 // ask returns the answers in the order of their subjects.
 func (x *explainer) ask(subjects []kinds.Object) ([]*answer, error) {
 	var pods, standing, applied []kinds.Object
@@ -210,7 +200,11 @@ func (x *explainer) ask(subjects []kinds.Object) ([]*answer, error) {
 
 // askPods judges each pod alone.
 func (x *explainer) askPods(answers map[kinds.Object]*answer, pods []kinds.Object) error {
-	sim, err := x.simulate()
+	var err error
+	sim := x.cluster.Simulate()
+	if x.support != nil && pods != nil { // with no destination, the pending pods stay so
+		_, err = x.apply(whatif.Planner{Destinations: func(string) bool { return false }}, sim, nil)
+	}
 	judged := map[string]*answer{}
 	for i := 0; i < len(pods) && err == nil; i++ {
 		pod := pods[i].(*corev1.Pod)
@@ -302,11 +296,8 @@ func (x *explainer) askApplied(answers map[kinds.Object]*answer, objects []kinds
 	if len(objects) == 0 {
 		return nil
 	}
-	sim, err := x.simulate()
-	if err != nil {
-		return err
-	}
-	outcomes, err := x.apply(sim, objects)
+	sim := x.cluster.Simulate()
+	outcomes, err := x.apply(x.planner(), sim, objects)
 	for _, object := range objects { // some have no outcome
 		if len(outcomes) == 0 || outcomes[0].Kind != kindOf(object) || outcomes[0].Name != nameOf(object) {
 			continue
@@ -346,10 +337,11 @@ func (a *answer) explainApplied(sim *fit.Simulation, pod *corev1.Pod) error {
 	return err
 }
 
-func (x *explainer) apply(sim *fit.Simulation, objects []kinds.Object) ([]whatif.Outcome, error) {
-	list := make([]runtime.Object, len(objects))
-	for i, object := range objects {
-		list[i] = object
+// apply applies some objects along with the supporting manifests.
+func (x *explainer) apply(planner whatif.Planner, sim *fit.Simulation, objects []kinds.Object) ([]whatif.Outcome, error) {
+	var list []runtime.Object
+	for _, object := range slices.Concat(x.support, objects) {
+		list = append(list, object)
 	}
-	return x.planner().Apply(x.ctx, sim, list...)
+	return planner.Apply(x.ctx, sim, list...)
 }
