@@ -40,8 +40,8 @@ type Violation struct {
 // the Simulation first to preview a kubectl label, taint or cordon. If pods is nil,
 // it judges every stored pod, in the order of their names.
 //
-// Resources and a cordon, with its taint, are no violation, nor are the volumes
-// of a pod whose claims the Simulation lacks. Pending, terminating, finished and
+// Resources, attach limits and a cordon, with its taint, are no violation, nor are the
+// volumes of a pod whose claims the Simulation lacks. Pending, terminating, finished and
 // static pods are passed over.
 //
 // Each pod is judged alone and does not count itself. So one with affinity to its
@@ -145,7 +145,7 @@ func (a *auditor) check(v *Violation, pod *corev1.Pod, compiled *fit.Pod, node *
 	if verdict, err := a.sim.Check(compiled, v.Node); err != nil {
 		v.Error = err.Error()
 	} else {
-		v.Failed = verdict.Failed &^ (fit.Resources | fit.Cordon | fit.Admission)
+		v.Failed = verdict.Failed &^ (fit.Resources | fit.VolumeLimits | fit.Cordon | fit.Admission)
 	}
 	if v.Failed.Has(volumeRules) && !a.hasClaims(pod) {
 		v.Failed &^= volumeRules

@@ -18,6 +18,7 @@ import (
 // A group is a NodeGroup that is ready to make nodes.
 type group struct {
 	template *corev1.Node // a copy
+	model    string       // the name that it came with
 	daemons  []daemon     // those that select it
 	static   []*corev1.Pod
 	cost     float64
@@ -84,9 +85,10 @@ func readGroup(sim *fit.Simulation, source *NodeGroup) (*group, error) {
 		return nil, err
 	}
 	g := &group{
-		template: source.Template.DeepCopy(), static: source.StaticPods,
+		template: source.Template.DeepCopy(), model: source.Template.Name, static: source.StaticPods,
 		cost: cmp.Or(source.Cost, 1), size: source.Size, max: cmp.Or(source.Max, MaxCount),
 	}
+	g.template.Status.Images, g.template.Status.VolumesAttached = nil, nil // a new node has neither
 	if source.Limit > 0 {
 		g.max = min(g.max, max(0, source.Limit-source.Size))
 	}
@@ -128,7 +130,7 @@ func (g *group) name(i int) string {
 func (g *group) addBare(sim *fit.Simulation, name string) error {
 	g.template.Name = name
 	metav1.SetMetaDataLabel(&g.template.ObjectMeta, corev1.LabelHostname, name)
-	return sim.Set(g.template)
+	return cmp.Or(sim.Set(g.template), registerDrivers(sim, g.model, name))
 }
 
 // add adds a copy of the template, with its static and DaemonSet pods.

@@ -76,7 +76,7 @@ func (g *grower) setAside() error {
 		}
 		// Its victims may still be there, so it need not fit yet.
 		if verdict, err := g.sim.Check(k.any.pod, node); err == nil && !verdict.Failed.Has(lasting) {
-			if err := g.sim.Place(k.any.pod, node); err != nil {
+			if err := placePod(g.sim, k.any.pod, node); err != nil {
 				return err
 			}
 			g.settled, k.settled = append(g.settled, stretch{k, 1, node, verdict.Unchecked &^ g.Accept}), 1
@@ -278,7 +278,7 @@ func (g *grower) carryOut(sim *fit.Simulation) (Growth, error) {
 		if err = cmp.Or(err, g.ctx.Err()); err != nil {
 			return err
 		}
-		return sim.Place(c.pod, s.node)
+		return placePod(sim, c.pod, s.node)
 	})
 	if err != nil {
 		return Growth{}, err

@@ -12,7 +12,8 @@ import (
 // A NodeGroup is a kind of node that can be added. It needs a Template.
 type NodeGroup struct {
 	// Template is a new node, once it is ready. Each copy gets its own name and
-	// hostname label, and the rest as it is, taints and cordon included.
+	// hostname label, and the rest as it is, taints and cordon included. It starts
+	// with no images, and with the drivers of the CSINode that has the Template's name.
 	Template *corev1.Node
 	// DaemonSets get a pod on each copy, if they select it and the pod is admitted
 	// and fits.

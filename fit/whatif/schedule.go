@@ -132,7 +132,7 @@ func (s *scheduler) place(c *candidate, choose chooser) (placed bool, err error)
 		return false, err
 	}
 	s.plan.Placed = append(s.plan.Placed, Placement{Pod: c.name, From: c.from, Node: node, Unchecked: s.unchecked(c)})
-	return true, s.sim.Place(c.pod, node)
+	return true, placePod(s.sim, c.pod, node)
 }
 
 // settle places pods in turn, and returns those left over. Like the scheduler it

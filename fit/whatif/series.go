@@ -54,7 +54,7 @@ func (s *scheduler) follow(series *rule.Series, c *candidate, node string) (*rul
 	placement := s.plan.Placed[len(s.plan.Placed)-1]
 	placement.Node = node
 	s.plan.Placed = append(s.plan.Placed, placement)
-	if err := cmp.Or(s.ctx.Err(), s.sim.Place(c.pod, node)); err != nil {
+	if err := cmp.Or(s.ctx.Err(), placePod(s.sim, c.pod, node)); err != nil {
 		return nil, err
 	}
 	err := ask(s.sim, c, func(q *rule.Query) {

@@ -240,7 +240,7 @@ func (t *trial) take(c *candidate, s step) error {
 	s.unchecked = (s.unchecked | c.unchecked) &^ t.Accept
 	t.steps = append(t.steps, s)
 	t.left[s.item]--
-	return t.sim.Place(c.pod, s.node)
+	return placePod(t.sim, c.pod, s.node)
 }
 
 // open adds a node of a group and returns its bin, or -1 if useful, which may be

@@ -255,6 +255,8 @@ func uncheckedLimits(q *rule.Query) string {
 	case wanted.broken || (len(wanted.disks) > 0 || wanted.byClass) && anyBroken(s):
 		return "a pod has an ephemeral claim that is not its own, or an in-tree volume that cannot be translated, which may make the scheduler give up"
 	case !csi:
+	case t.installed.Get(unknownDrivers).Len() > 0:
+		return "the pod has a CSI volume, and the template of a new node has no CSINode of its name"
 	case Classes.Len(s) == 0 && len(t.byClass) > 0:
 		return noClasses
 	case Volumes.Len(s) == 0 && l.claimsOf.Len() > 0:

@@ -14,6 +14,9 @@ import (
 
 // What the controllers do about volumes, for the questions that look ahead.
 
+// HasMounts reports whether a pod has a claim or an inline disk.
+func HasMounts(p *rule.Pod) bool { return len(mountsOf(&p.Spec)) > 0 }
+
 // Settle binds the claims for which a pod that was just placed has a volume reserved,
 // or a node selected. Until then they hold every pod that has them to that node.
 func Settle(s *store.Store, p *rule.Pod, node string) {
@@ -93,9 +96,15 @@ func Detach(s *store.Store, pod int) {
 }
 
 // CopyCSINode gives a new node the drivers and limits of the node that it is
-// modelled on, as its kubelet would register them.
+// modelled on, as its kubelet would register them. If the cluster knows nothing of
+// the model, the limits are unchecked from then on.
 func CopyCSINode(s *store.Store, model, node string) {
 	if c := CSINodes.Get(s, "", model); c != nil {
 		CSINodes.Put(s, store.Key{Name: node}, *c)
+	} else if s.FindNode(model) < 0 && CSINodes.Len(s) > 0 {
+		CSINodes.Put(s, store.Key{Name: node}, csiNode{drivers: []nodeDriver{{name: unknownDrivers}}})
 	}
 }
+
+// unknownDrivers is listed by a node whose real drivers are not known. It is no valid name.
+const unknownDrivers = "?"
