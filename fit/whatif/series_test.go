@@ -37,7 +37,7 @@ func rankEach(sim *fit.Simulation, pod *corev1.Pod, n int, keep func(string) boo
 			break
 		}
 		node, _ := result.Best()
-		nodes, err = append(nodes, node), sim.Place(compiled, node)
+		nodes, err = append(nodes, node), whatif.PlacePod(sim, compiled, node)
 	}
 	return nodes, err
 }
