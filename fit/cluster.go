@@ -79,7 +79,9 @@ type stateBox = opaque.Box[engine.State]
 func (s *state) engine() *engine.State { return opaque.In(&s.stateBox) }
 
 // Set adds or updates a Node, Pod, Namespace, Service, ReplicationController,
-// ReplicaSet, StatefulSet, PersistentVolume or PersistentVolumeClaim. Any other
+// ReplicaSet, StatefulSet, PersistentVolume, PersistentVolumeClaim, StorageClass,
+// CSINode, CSIDriver, CSIStorageCapacity, VolumeAttachment, PodDisruptionBudget,
+// DeviceClass, or one of the kinds below. Any other
 // type gives ErrUnsupportedKind. Objects may come in any order, and for one
 // object the last call wins. Setting a pod that is finished or has no node
 // takes it off its node. A stored pod that is pending is kept until Delete: it holds

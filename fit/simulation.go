@@ -24,6 +24,9 @@ func (s *state) Simulate() *Simulation {
 // call adds another replica of a nameless pod, which is named by its
 // generateName, "#" and a number. On an error, such as ErrUnknownNode, nothing
 // changes.
+//
+// As in a real binding, the pod gets the node's zone and region labels, and each of
+// its claims that waits for a pod gets a free volume, or that node to have one made on.
 func (s *Simulation) Place(p *Pod, node string) error { return s.engine().Place(p.compiled(), node) }
 
 // A Checkpoint is a state of one Simulation to roll back to. It is a plain
