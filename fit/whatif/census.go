@@ -244,6 +244,9 @@ func (c *census) settle(loss *Loss) (settled bool, err error) {
 	if len(loss.Nodes) > 1 || len(c.sim.Withheld()) > 0 {
 		return false, c.ctx.Err()
 	}
+	if c.how == removal && protection(c.sim, loss.Nodes[0]) != "" {
+		return false, c.ctx.Err()
+	}
 	slot := storeOf(c.sim).FindNode(loss.Nodes[0])
 	list, err := c.lodgers(slot)
 	if err = cmp.Or(err, c.ctx.Err()); err != nil {

@@ -72,7 +72,8 @@ func (p Planner) Drain(ctx context.Context, sim *fit.Simulation, pods []*corev1.
 // Remove is [Drain] as an autoscaler does it: each node is deleted once it is empty,
 // along with its DaemonSet and static pods. It also heeds the pod annotations
 // cluster-autoscaler.kubernetes.io/safe-to-evict and safe-to-evict-local-volumes,
-// and karpenter.sh/do-not-disrupt.
+// and karpenter.sh/do-not-disrupt. A node with that last one, or with
+// cluster-autoscaler.kubernetes.io/scale-down-disabled, is a Problem named "node/NAME".
 //
 // If the Plan Fits, it leaves the deletions and the moves in the Simulation.
 // Otherwise it changes nothing.
@@ -200,6 +201,11 @@ func (p *plane) newDrainer(nodes []string, residents []resident, remove bool) *d
 	p.closed = func(node string) bool {
 		_, found := slices.BinarySearch(nodes, node)
 		return found
+	}
+	for _, node := range nodes {
+		if annotation := protection(p.sim, node); remove && annotation != "" {
+			d.blocked = append(d.blocked, obstacle{Problem: Problem{Pod: "node/" + node, Count: 1, Node: node, Cause: Protected, Message: "it has the annotation " + annotation}})
+		}
 	}
 	for i := range residents {
 		r := &residents[i]

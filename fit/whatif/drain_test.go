@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/fit/whatif"
 )
 
@@ -114,6 +115,22 @@ func TestRemoveSaysWhoWaitsForTheNodeToGo(t *testing.T) {
 	require.NoError(t, sim.Set(object(budget("b", "maxUnavailable: 1"))))
 	require.NoError(t, sim.Set(object(replica("s", "a1"))))
 	require.Equal(t, " unschedulable:1 budget:1", causes(must(whatif.Remove(sim, nil, "a1"))))
+}
+
+func TestAnAnnotationProtectsANode(t *testing.T) {
+	sim, _ := simulate(node("b1", ""), strings.Replace(node("a1", ""), "name: a1,", "name: a1, annotations: {karpenter.sh/do-not-disrupt: 'true'},", 1))
+	require.True(t, must(whatif.Drain(sim, nil, "a1")).Fits())
+	require.Equal(t, "node/a1", must(whatif.Remove(sim, nil, "a1")).Stuck)
+	require.NoError(t, sim.Set(object(node("a1", ""))))
+	require.True(t, must(whatif.Remove(sim, nil, "a1")).Fits())
+}
+
+func TestAReplacementGetsNewEphemeralVolumes(t *testing.T) {
+	sim, _ := simulate(node("a1", ""), node("b1", ""), storageClass, pod("name: p, namespace: default, uid: p, "+owned,
+		"nodeName: a1, volumes: [{name: v, ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce]}}}}]"))
+	plan := must(whatif.Drain(sim, nil, "a1"))
+	require.Equal(t, []string{"b1"}, nodesOf(plan))
+	require.False(t, plan.Unchecked().Has(fit.VolumeBinding))
 }
 
 func TestDrainSaysWhoMayReturn(t *testing.T) {

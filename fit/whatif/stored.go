@@ -155,6 +155,12 @@ func markTerminating(sim *fit.Simulation, name store.Key) error {
 	return opaque.Open(sim).Write(func(s *store.Store) error { return engine.Terminate(s, s.FindPod(name.Namespace, name.Name)) })
 }
 
+// protection returns the annotation that keeps autoscalers from removing a node, or "".
+func protection(sim *fit.Simulation, node string) (annotation string) {
+	opaque.Open(sim).Read(func(s *store.Store) { annotation = engine.Protection(s, s.FindNode(node)) })
+	return annotation
+}
+
 func countNodes(sim *fit.Simulation) (n int) {
 	opaque.Open(sim).Read(func(s *store.Store) { n = s.Nodes().Len() })
 	return n

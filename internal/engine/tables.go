@@ -112,5 +112,6 @@ var data = func() (list []*rule.Data) {
 	for _, s := range Scores {
 		add(s.Data)
 	}
+	add(&protection)
 	return list
 }()
