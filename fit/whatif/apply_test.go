@@ -137,7 +137,7 @@ func TestApplyDeployments(t *testing.T) {
 		"Recreate":           {earlier: full, applied: list(d("replicas: 2, strategy: {type: Recreate}", app(2, "3"))), want: list("fits 2/2/2")},
 		"too large anyway":   {earlier: full, applied: list(d("replicas: 2, "+rolling("1", "1"), app(2, "5"))), want: list("pending 1/0/2 unschedulable:2")},
 		"only Recreate cures": {
-			earlier: list(d("replicas: 2", app(1, "1")+", nodeSelector: {kubernetes.io/hostname: a1}")), applied: list(d("replicas: 2", app(2, "1")+", "+affinity("podAffinity", "web", "kubernetes.io/hostname")+", nodeSelector: {kubernetes.io/hostname: b1}")),
+			earlier: list(d("replicas: 2", app(1, "1")+", nodeSelector: {kubernetes.io/hostname: a1}")), applied: list(d("replicas: 2", app(2, "1")+", "+affinity("podAffinity", "kubernetes.io/hostname")+", nodeSelector: {kubernetes.io/hostname: b1}")),
 			want: list("pending 2/0/2 unschedulable:1 waiting:1 deadlock:2 type: Recreate"),
 		},
 		"unchanged":            {earlier: full, applied: full, want: list("fits 2/2/2")},
@@ -161,7 +161,17 @@ func TestApplyDeployments(t *testing.T) {
 			live:    list(oldSet("replicas: 2", app(1, "3")), oldPod("p", "nodeName: a1, "+app(1, "3")), oldPod("q", app(1, "3")), pod("name: x", "nodeName: b1, "+cpu("2"))),
 			applied: list(asStored(d("replicas: 2", app(1, "3"))), oldSet("replicas: 2", app(1, "3")), oldPod("q", app(1, "3"))), want: list("pending 1/1/2 unschedulable:1"),
 		},
-		"a manifest wins": {applied: list(d("", app(1, "1")), asStored(d("", app(1, "9")))), want: list("fits 1/1/1")},
+		"a stored one whose ReplicaSet is unknown": {
+			live:    list(oldPod("p", "nodeName: a1, "+app(1, "3")), oldPod("q", "nodeName: b1, "+app(1, "3"))),
+			applied: list(asStored(d("replicas: 2", app(1, "3")))), want: list("fits 2/2/2"),
+		},
+		"it adopts a ReplicaSet": {
+			live:    list(strings.Replace(oldSet("replicas: 2", app(1, "3")), ownedBy("Deployment", "web"), web, 1), oldPod("p", "nodeName: a1, "+app(1, "3")), oldPod("q", "nodeName: b1, "+app(1, "3"))),
+			applied: list(workload("Deployment", "www", "replicas: 2", app(1, "3"))), want: list("fits 2/2/2"),
+		},
+		"an absurd stored one": {applied: list(asStored(d("", app(1, "10E")))), want: list("pending 0/0/1 malformed:1")},
+		"and its mending":      {live: list(oldSet("replicas: 1", app(1, "10E"))), applied: list(d("", app(2, "1"))), want: list("fits 1/1/1")},
+		"a manifest wins":      {applied: list(d("", app(1, "1")), asStored(d("", app(1, "9")))), want: list("fits 1/1/1")},
 		"a pod that is not ready goes first": {
 			live:    list(oldSet("replicas: 2", app(1, "3")), oldPod("p", "nodeName: a1, "+app(1, "3")), oldPod("q", "nodeName: b1, "+app(1, "3"))+notReady),
 			applied: list(d("replicas: 2, "+rolling("0", "1"), app(2, "5"))), want: list("pending 1/0/2 unschedulable:1 waiting:1"),
@@ -204,7 +214,7 @@ func TestApplyStatefulSets(t *testing.T) {
 		"but not in 1.34": {release: "1.34", earlier: small, applied: list(s("updateStrategy: {rollingUpdate: {maxUnavailable: 2}}", app(2, "5"))), want: list("pending 2/0/3 unschedulable:1 waiting:2")},
 		"all must go first": {
 			earlier: list(s(parallel+"replicas: 2", app(1, "1")+", nodeSelector: {kubernetes.io/hostname: a1}")),
-			applied: list(s(parallel, app(2, "1")+", "+affinity("podAffinity", "web", "kubernetes.io/hostname")+", nodeSelector: {kubernetes.io/hostname: b1}")),
+			applied: list(s(parallel, app(2, "1")+", "+affinity("podAffinity", "kubernetes.io/hostname")+", nodeSelector: {kubernetes.io/hostname: b1}")),
 			want:    list("pending 1/0/2 unschedulable:1 waiting:1 deadlock:1 maxUnavailable: 100%"),
 		},
 		"a pending pod is not replaced": {
@@ -293,13 +303,18 @@ func TestApplyJobsAndPods(t *testing.T) {
 		"stored pods":         {applied: list(pod("name: p, namespace: default, uid: p", "nodeName: a1"), pod("name: q, namespace: default, uid: q", "")+"\nstatus: {phase: Failed}"), want: list("fits 1/1/1", "fits 0/0/0")},
 		"a malformed pod":     {applied: list(pod("name: p", ""), pod("name: q, namespace: default, uid: q", malformed)), want: list("fits 1/1/1", "pending 0/0/1 malformed:1")},
 		"a refused pod":       {applied: list(pod("name: p", cpu("3")), limitRange("type: Container, max: {cpu: 2}")), want: list("pending 0/0/1 not-admitted:1"), message: "limit of 2"},
-		"one needs the other": {applied: list(pod("name: p", affinity("podAffinity", "web", corev1.LabelHostname)), set("")), want: list("fits 1/1/1", "fits 1/1/1")},
+		"one needs the other": {applied: list(pod("name: p", affinity("podAffinity", corev1.LabelHostname)), set("")), want: list("fits 1/1/1", "fits 1/1/1")},
 		"two compete": {
 			applied: list(set("replicas: 2"), pod("name: p", cpu("3"))), want: list("unchecked 2/2/2 uncertain", "pending 0/0/1 unschedulable:1 uncertain"),
 		},
 		"a victim moves": {
 			live:    list(pod("name: v, "+owned, "nodeName: a1, "+cpu("3"))),
 			applied: list(pod("name: p", "priority: 1, nodeSelector: {kubernetes.io/hostname: a1}, "+cpu("3"))), want: list("preempts 1/1/1 evicts:default/v>b1"),
+		},
+		"a claim finds a new volume": {
+			live: list(thing("v1", "PersistentVolumeClaim", "name: data, namespace: default, uid: c", "spec: {storageClassName: ''}\nstatus: {phase: Pending}")),
+			applied: list(thing("v1", "PersistentVolumeClaim", "name: data", "spec: {storageClassName: ''}"), thing("v1", "PersistentVolume", "name: disk", "spec: {capacity: {storage: 1Gi}}"),
+				pod("name: p", "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]")), want: list("fits 1/1/1"),
 		},
 		"a node is labelled": {
 			applied: list(thing("v1", "Node", "name: a1, labels: {disk: ssd}", "spec: {taints: []}"), pod("name: p", "nodeSelector: {disk: ssd, kubernetes.io/hostname: a1}, "+cpu("1"))), want: list("fits 1/1/1"),

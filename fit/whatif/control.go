@@ -36,7 +36,13 @@ func (p *plane) control(object runtime.Object, a *account) (applied, error) {
 		}
 	}
 	w, err := readWorkload(object)
-	if err != nil {
+	if err == nil {
+		_, err = newDesign(p.sim, w.pod(0)) // a fault even with no replicas
+		err = w.wrap(err)
+	}
+	if meta := object.(metav1.Object); err != nil && !isManifest(p.sim, meta) { // one odd stored object stops no other
+		return refuse(Problem{Pod: nameOf(meta) + "-*", Count: 1, Cause: Malformed, Message: err.Error()}, 0), nil
+	} else if err != nil {
 		return nil, err
 	}
 	c, err := p.controlWorkload(w, object, a)
@@ -47,9 +53,6 @@ func (p *plane) control(object runtime.Object, a *account) (applied, error) {
 }
 
 func (p *plane) controlWorkload(w *workload, object runtime.Object, a *account) (applied, error) {
-	if _, err := newDesign(p.sim, w.pod(0)); err != nil { // a fault even with no replicas
-		return nil, err
-	}
 	live := stored(p.sim, w.storedKind(), w.namespace, w.name)
 	if w.stored = !isManifest(p.sim, object.(metav1.Object)); w.stored && live == nil {
 		live = object
@@ -74,6 +77,10 @@ func (p *plane) controlWorkload(w *workload, object runtime.Object, a *account) 
 // A refusedWorkload is one that the API server does not take. Its live pods stay.
 type refusedWorkload struct{ state status }
 
+func refuse(problem Problem, running int) *refusedWorkload {
+	return &refusedWorkload{status{wanted: problem.Count, running: running, pending: problem.Count, blocked: []obstacle{{Problem: problem}}}}
+}
+
 func (*refusedWorkload) sync() error      { return nil }
 func (*refusedWorkload) save() error      { return nil }
 func (r *refusedWorkload) status() status { return r.state }
@@ -97,10 +104,8 @@ func (p *plane) admitWorkload(w *workload, object, live runtime.Object) *refused
 	if message == "" {
 		return nil
 	}
-	n := max(1, w.replicas)
-	return &refusedWorkload{status{wanted: n, running: len(w.boundPods(p.sim)), pending: n, blocked: []obstacle{{
-		Problem: Problem{Pod: nameOf(w.pod(0)), Count: n, Cause: cause, Message: "the " + w.kind.Kind + " is refused: " + message},
-	}}}}
+	message = "the " + w.kind.Kind + " is refused: " + message
+	return refuse(Problem{Pod: nameOf(w.pod(0)), Count: max(1, w.replicas), Cause: cause, Message: message}, len(w.boundPods(p.sim)))
 }
 
 func countCharge(kind *kinds.Kind) admit.Charge {

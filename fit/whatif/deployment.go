@@ -63,7 +63,7 @@ func (d *deployment) readSets(pods []*member, live *appsv1.Deployment, a *accoun
 		if live != nil {
 			liveTemplate = &live.Spec.Template
 		}
-		if !known(set) && len(objects) == 1 && !w.stored { // a lone set is the live template's
+		if !known(set) && len(objects) == 1 && !w.editedSince(pods, commonestRevision(pods)) { // a lone set is the live template's
 			template = liveTemplate
 		}
 		return set.Name == w.name+"-"+w.revision() || len(template.Spec.Containers) > 0 && w.hasTemplate(template, liveTemplate)
@@ -89,7 +89,11 @@ func (d *deployment) readSets(pods []*member, live *appsv1.Deployment, a *accoun
 			set.makes(w)
 			continue
 		}
-		if old, err := readWorkload(object); err == nil && known(object) {
+		old, err := readWorkload(object)
+		if err == nil {
+			_, err = newDesign(p.sim, old.pod(0))
+		}
+		if err == nil && known(object) {
 			set.makes(old)
 		} else {
 			set.want = min(set.want, set.alive())

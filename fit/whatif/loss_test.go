@@ -37,8 +37,8 @@ func TestOutages(t *testing.T) {
 		"the lost zone counts for skew":   {zone, "a", []string{p("p", "a1", spread("")), p("q", "b1", spread(""))}, []string{"default/p"}, nil},
 		"unless taints are honoured":      {zone, "a", []string{p("p", "a1", spread("nodeTaintsPolicy: Honor")), p("q", "b1", "")}, nil, nil},
 		"the old pod counts for no skew":  {"", "a1", []string{p("p", "a1", spread("")), p("q", "b1", "")}, nil, nil},
-		"the old pod still repels":        {"", "a1", []string{p("p", "a1", affinity("podAntiAffinity", "web", zone)), p("q", "b1", "")}, []string{"default/p"}, nil},
-		"the old pod still attracts":      {zone, "a", []string{p("p", "a1", affinity("podAffinity", "web", zone))}, []string{"default/p"}, nil},
+		"the old pod still repels":        {"", "a1", []string{p("p", "a1", affinity("podAntiAffinity", zone)), p("q", "b1", "")}, []string{"default/p"}, nil},
+		"the old pod still attracts":      {zone, "a", []string{p("p", "a1", affinity("podAffinity", zone))}, []string{"default/p"}, nil},
 		"a replacement preempts":          {zone, "a", []string{p("p", "a1", "priority: 9, "+cpu("3")), p("q", "b1", cpu("3"))}, []string{"default/q"}, nil},
 		"daemons and static pods are not": {zone, "a", []string{pod("name: d, "+daemon, "nodeName: a1"), pod("name: s, "+static, "nodeName: a1")}, nil, nil},
 		"nothing replaces these": {zone, "a", []string{

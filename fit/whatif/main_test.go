@@ -80,8 +80,8 @@ func cpu(amount string) string {
 	return fmt.Sprintf("containers: [{name: c, resources: {requests: {cpu: %q}}}]", amount)
 }
 
-func affinity(kind, app, key string) string {
-	return fmt.Sprintf("affinity: {%s: {requiredDuringSchedulingIgnoredDuringExecution: [{labelSelector: {matchLabels: {app: %s}}, topologyKey: %s}]}}", kind, app, key)
+func affinity(kind, key string) string {
+	return fmt.Sprintf("affinity: {%s: {requiredDuringSchedulingIgnoredDuringExecution: [{labelSelector: {matchLabels: {app: web}}, topologyKey: %s}]}}", kind, key)
 }
 
 func spread(more string) string {
@@ -104,7 +104,7 @@ func ownedBy(kind, name string) string {
 		map[bool]string{true: "batch/v1", false: "apps/v1"}[strings.HasSuffix(kind, "Job")], kind, name)
 }
 
-var apart = affinity("podAntiAffinity", "web", corev1.LabelHostname)
+var apart = affinity("podAntiAffinity", corev1.LabelHostname)
 
 func nodesOf(plan whatif.Plan) (nodes []string) {
 	for _, p := range plan.Placed {

@@ -63,7 +63,7 @@ func TestDrainOutcomes(t *testing.T) {
 		},
 		"each fits, but not both": {pods: []string{pod("name: p, "+owned, "nodeName: a1, "+cpu("2")), pod("name: q, "+owned, "nodeName: a1, "+cpu("2")), pod("name: r", "nodeName: b1, "+cpu("1"))}},
 		"a pod waits for its partner": {
-			pods: []string{pod("name: p, "+owned, "nodeName: a1, "+affinity("podAffinity", "web", corev1.LabelHostname)), pod("name: q, "+web+", "+owned, "nodeName: a1")}, drain: true, remove: true,
+			pods: []string{pod("name: p, "+owned, "nodeName: a1, "+affinity("podAffinity", corev1.LabelHostname)), pod("name: q, "+web+", "+owned, "nodeName: a1")}, drain: true, remove: true,
 		},
 		"one that tolerates the cordon does not return": {
 			pods: []string{pod("name: p, "+owned, "nodeName: a1, tolerations: [{operator: Exists}], "+cpu("2")), pod("name: q, "+owned, "nodeName: b1, "+cpu("3"))},
@@ -133,7 +133,7 @@ func TestAudit(t *testing.T) {
 		unreachable = "taints: [{key: node.kubernetes.io/unreachable, effect: NoExecute}]"
 		claim       = "volumes: [{name: e, emptyDir: {}}, {name: v, persistentVolumeClaim: {claimName: data}}]"
 	)
-	together := affinity("podAffinity", "web", corev1.LabelTopologyZone)
+	together := affinity("podAffinity", corev1.LabelTopologyZone)
 	p := func(spec string) string { return pod("name: p, "+web, "nodeName: a1, "+spec) }
 	type violation = whatif.Violation
 	for name, c := range map[string]struct {

@@ -72,16 +72,17 @@ func (e *effortSpent) note(placed, feasible int) {
 // have filled, or a good part of the cluster.
 func (p *plane) rehearsals() int {
 	const (
-		most   = 32
-		budget = 256 // pods to place in all, beyond the first rehearsal
-		ample  = 8
+		most    = 32
+		budget  = 256 // pods to place in all, beyond the first rehearsal
+		ample   = 8
+		cheaper = 16 // pods to follow for the cost of placing one
 	)
 	e := p.effort
 	if p.hasty || p.changes == 0 || e.placed == 0 && p.closed != nil ||
 		!e.failed && e.fewestNodes >= max(ample, min(e.placed, countNodes(p.sim)/4)) {
 		return 0
 	}
-	return min(most, max(1, budget/max(1, e.placed+len(p.pending))))
+	return min(most, max(1, budget/max(1, e.placed+len(p.pending)+len(p.members)/cheaper)))
 }
 
 // A tally is what must be the same in every order for an answer to be sure.

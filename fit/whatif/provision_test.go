@@ -83,10 +83,10 @@ func TestProvision(t *testing.T) {
 		"a host spread held at 0":     {full, groups{a}, demands{copies(6, "name: p, "+web, byHost+", "+cpu("1"))}, []int{6}, 6, 0},
 		"a host spread that piles up": {nil, groups{a}, demands{copies(12, "name: p, "+web, byHost+", "+cpu("1"))}, []int{3}, 3, 0},
 		"a partner that is listed later": {
-			nil, groups{a}, demands{copies(2, "name: p", affinity("podAffinity", "web", corev1.LabelTopologyZone)+", "+cpu("3")), copies(2, "name: q, "+web, cpu("1"))}, []int{2}, 2, 0,
+			nil, groups{a}, demands{copies(2, "name: p", affinity("podAffinity", corev1.LabelTopologyZone)+", "+cpu("3")), copies(2, "name: q, "+web, cpu("1"))}, []int{2}, 2, 0,
 		},
 		"all on one node": {
-			nil, groups{a}, demands{copies(2, "name: p", cpu("3")), copies(4, "name: q, "+web, affinity("podAffinity", "web", corev1.LabelHostname)+", "+cpu("1"))}, []int{3}, 3, 0,
+			nil, groups{a}, demands{copies(2, "name: p", cpu("3")), copies(4, "name: q, "+web, affinity("podAffinity", corev1.LabelHostname)+", "+cpu("1"))}, []int{3}, 3, 0,
 		},
 		"a static pod": {
 			[]string{node("a", ""), pod("name: proxy-a, "+static, "nodeName: a, "+cpu("1")), pod("name: big", "nodeName: a, "+cpu("3"))},

@@ -76,11 +76,6 @@ func candidates(sim *fit.Simulation, pods []*corev1.Pod) ([]*candidate, error) {
 	return list, nil
 }
 
-// byPriority sorts as the scheduler's queue does.
-func byPriority(queue []*candidate) {
-	slices.SortStableFunc(queue, func(a, b *candidate) int { return cmp.Compare(b.priority, a.priority) })
-}
-
 // A scheduler places pods in a Simulation, and keeps the Plan.
 type scheduler struct {
 	Planner

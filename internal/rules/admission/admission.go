@@ -96,7 +96,7 @@ func explain(s *rule.Survey) {
 		refusal := Refusal(s.Pod)
 		return rule.Finding{
 			Failure: rule.Failure{Field: "spec", Reason: refusal, Needs: "to be allowed before it is scheduled", Found: "that " + refusal},
-			Advice: rule.Advice{Cause: func(rule.Subject) string { return refusal }},
+			Advice:  rule.Advice{Cause: func(rule.Subject) string { return refusal }},
 		}
 	})
 }
