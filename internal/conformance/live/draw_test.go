@@ -289,3 +289,20 @@ func (s *scenario) removal() {
 		s.second = append(s.second, s.object("policy/v1", "PodDisruptionBudget", "web", "spec: {selector: {matchLabels: {app: web}}, maxUnavailable: 1}"))
 	}
 }
+
+// uneven gives each node another amount of room, so that the order of events often matters.
+func (s *scenario) uneven() {
+	for i, node := range s.nodes {
+		if amount := s.pick("", "500m", "1", "2"); amount != "" {
+			s.first = append(s.first, s.workload("DaemonSet", template{app: fmt.Sprint("agent-", i), cpu: amount, selector: corev1.LabelHostname + ": " + node}))
+		}
+	}
+	old, n, strategy := template{app: "web", version: "1", cpu: s.pick("1", "1500m", "2")}, s.between(2, len(s.nodes)+1), s.strategy()
+	s.second = append(s.second, s.workload("Deployment", old, replicas(n), strategy))
+	if s.oneIn(3) {
+		s.second = append(s.second, s.workload("Deployment", template{app: "api", cpu: s.pick("500m", "1")}, replicas(2)))
+		s.drained = s.nodes[s.IntN(len(s.nodes))]
+		return
+	}
+	s.applied = []string{s.workload("Deployment", template{app: "web", version: "2", cpu: s.pick("1", "2", "2500m", "3")}, replicas(n), strategy)}
+}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,7 +20,7 @@ import (
 )
 
 var (
-	count = flag.Int("scenarios", 39, "how many scenarios to run")
+	count = flag.Int("scenarios", 42, "how many scenarios to run")
 	first = flag.Int("first", 0, "the seed of the first scenario")
 )
 
@@ -58,7 +57,7 @@ func TestScenariosComeTrue(t *testing.T) {
 			drainers := c.act(scenarios)
 			after := c.dump()
 			for i, s := range scenarios {
-				want := s.observe(after, drainers[i])
+				want := s.observe(before, after, drainers[i])
 				got, doubt := s.ask(t, model.Simulate())
 				if ran++; want.Sticks {
 					stuck++
@@ -234,10 +233,10 @@ func (s *scenario) ask(t *testing.T, sim *fit.Simulation) (r result, doubt strin
 }
 
 // observe reads the result from the cluster.
-func (s *scenario) observe(whole dump, d *drainer) (r result) {
-	own := whole.in(s.name)
+func (s *scenario) observe(before, after dump, d *drainer) (r result) {
+	own := after.in(s.name)
 	for _, pod := range all[*corev1.Pod](own) {
-		daemon, drained := pod.Labels["app"] == "agent", s.drained != "" && pod.Spec.NodeName == s.drained
+		daemon, drained := strings.HasPrefix(pod.Labels["app"], "agent"), s.drained != "" && pod.Spec.NodeName == s.drained
 		if !runs(pod) || daemon && drained && s.remove { // which is collected some time after its node
 			continue
 		}
@@ -250,7 +249,7 @@ func (s *scenario) observe(whole dump, d *drainer) (r result) {
 	}
 	if d != nil {
 		r.Refused = d.refused
-		r.Sticks = r.Sticks || slices.ContainsFunc(own, func(o runtime.Object) bool { return lacksPods(o) })
+		r.Sticks = r.Sticks || replicasRunning(own) < replicasRunning(before.in(s.name))
 		return r
 	}
 	for _, document := range s.applied {
@@ -262,16 +261,12 @@ func (s *scenario) observe(whole dump, d *drainer) (r result) {
 	return r
 }
 
-// lacksPods reports whether a drain has left a workload with fewer pods on nodes
-// than it had before, which a pod that is never ready would also show.
-func lacksPods(object runtime.Object) bool {
-	switch o := object.(type) {
-	case *corev1.Pod:
-		return o.Spec.NodeName == ""
-	case *appsv1.ReplicaSet:
-		return o.Status.Replicas < *o.Spec.Replicas
-	case *appsv1.StatefulSet:
-		return o.Status.Replicas < *o.Spec.Replicas
+// replicasRunning counts the pods that a drain should leave as many of.
+func replicasRunning(d dump) (n int) {
+	for _, pod := range all[*corev1.Pod](d) {
+		if owner := metav1.GetControllerOf(pod); runs(pod) && owner != nil && owner.Kind != "DaemonSet" {
+			n++
+		}
 	}
-	return false
+	return n
 }

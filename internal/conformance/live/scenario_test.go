@@ -37,6 +37,7 @@ var kindsOfScenario = []struct {
 	{"drain", (*scenario).drain}, {"admission", (*scenario).admission}, {"quota", (*scenario).quota},
 	{"budget", (*scenario).budget}, {"preemption", (*scenario).preemption}, {"together", (*scenario).together},
 	{"claims", (*scenario).claims}, {"Job", (*scenario).job}, {"ownership", (*scenario).ownership}, {"remove", (*scenario).removal},
+	{"uneven", (*scenario).uneven},
 }
 
 func newScenario(seed int) *scenario {
