@@ -69,9 +69,10 @@ func TestWhatIsKeptOfAPod(t *testing.T) {
 	_, ok := sim.Pod("default", "q")
 	require.False(t, ok)
 
-	for _, uid := range []types.UID{"0F8FAD5B-D9CB-469F-A165-70867728950E", "0f8fad5b+d9cb-469f-a165-70867728950e", "zf8fad5b-d9cb-469f-a165-70867728950e", "0f8fad5b", kept.UID + "0"} {
-		set(t, sim, pod("p", on("a"), withUID(uid)))
-		require.Equal(t, uid, readBack(t, sim, "default", "p").UID)
+	for _, uid := range []types.UID{"0F8FAD5B-D9CB-469F-A165-70867728950E", "0f8fad5b+d9cb-469f-a165-70867728950e", "zf8fad5b-d9cb-469f-a165-70867728950e", "0f8fad5b", "00000000-0000-0000-0000-000000000000", kept.UID + "0"} {
+		kept.UID, kept.OwnerReferences[0].UID = uid, uid
+		set(t, sim, kept)
+		require.Equal(t, encode(t, kept), encode(t, readBack(t, sim, "default", "p")))
 	}
 }
 
@@ -89,6 +90,12 @@ func TestReplicasShareTheirSpec(t *testing.T) {
 	}
 	require.Less(t, grown()/replicas, 300, "bytes a pod")
 	require.Len(t, c.Pods("n7"), replicas/50)
+}
+
+// The API writes the quantity 1000E as "1".
+func TestAPodThatLooksLikeAReplicaIsStillChecked(t *testing.T) {
+	c := load(t, pod("p", on("a"), requests("memory", "1")))
+	require.ErrorContains(t, c.Set(pod("q", on("a"), requests("memory", "1000E"))), "beyond the range")
 }
 
 func TestAManifestIsNotAdmittedTwice(t *testing.T) {

@@ -45,6 +45,23 @@ func withDefaultTolerations(list []corev1.Toleration) []corev1.Toleration {
 	return slices.Concat(list, missing)
 }
 
+// CutDefaultTolerations returns a list without the two default tolerations, and
+// whether it ends on them.
+func CutDefaultTolerations(list []corev1.Toleration) ([]corev1.Toleration, bool) {
+	own := len(list) - len(defaultTolerations)
+	if own < 0 || !slices.EqualFunc(list[own:], defaultTolerations[:], func(t, want corev1.Toleration) bool {
+		return t.MatchToleration(&want) && t.TolerationSeconds != nil && *t.TolerationSeconds == *want.TolerationSeconds
+	}) {
+		return list, false
+	}
+	return list[:own], true
+}
+
+// AppendDefaultTolerations undoes CutDefaultTolerations, with copies.
+func AppendDefaultTolerations(list []corev1.Toleration) []corev1.Toleration {
+	return append(list, *defaultTolerations[0].DeepCopy(), *defaultTolerations[1].DeepCopy())
+}
+
 func mentions(list []corev1.Toleration, key string) bool {
 	for i := range list {
 		t := &list[i]

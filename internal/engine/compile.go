@@ -46,7 +46,7 @@ func (s *State) Compile(p *rule.Pod, pod *corev1.Pod, origin Origin) error {
 		}
 		admitted, err := compileAll(p, pod, manifest, &policy)
 		if err == nil {
-			p.Source, err = store.Encode(admitted, "")
+			p.Source, err = store.Encode(admitted, "", nil)
 		}
 		return err
 	})
@@ -77,8 +77,6 @@ func compileAll(p *rule.Pod, pod *corev1.Pod, manifest bool, policy *admit.Polic
 	if p.Labels = match.NewLabels(pod.Labels); manifest {
 		p.Pinned = pod.Spec.NodeName
 	}
-	p.Annotations = trim.Annotations(pod.Annotations)
-	p.EmptyDir = slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
 	for _, d := range data {
 		if d.Compile != nil && err == nil {
 			err = d.Compile(p, pod)
@@ -89,14 +87,14 @@ func compileAll(p *rule.Pod, pod *corev1.Pod, manifest bool, policy *admit.Polic
 
 // compileBound compiles what is read of a pod that is only stored, but for its labels.
 func compileBound(p *rule.Pod, pod *corev1.Pod) (err error) {
-	for _, d := range data {
-		if (d.Hold != nil || d.Bound) && d.Compile != nil && err == nil {
-			err = d.Compile(p, pod)
+	p.Source, err = store.Encode(pod, pod.Spec.NodeName, func(trimmed *corev1.Pod) (err error) {
+		for _, d := range data {
+			if (d.Hold != nil || d.Bound) && d.Compile != nil && err == nil {
+				err = d.Compile(p, trimmed)
+			}
 		}
-	}
-	if err == nil {
-		p.Source, err = store.Encode(pod, pod.Spec.NodeName)
-	}
+		return err
+	})
 	return err
 }
 
@@ -126,6 +124,8 @@ func start(p *rule.Pod, pod *corev1.Pod, manifest bool, policy *admit.Policy) (_
 	if pod.Spec.Priority != nil {
 		p.Priority = *pod.Spec.Priority
 	}
+	p.Annotations = trim.Annotations(pod.Annotations)
+	p.EmptyDir = slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
 	p.NeverPreempts = pod.Spec.PreemptionPolicy != nil && *pod.Spec.PreemptionPolicy == corev1.PreemptNever
 	p.Nominated, p.Preempted = pod.Status.NominatedNodeName, preempted(pod.Status.Conditions)
 	return pod, nil

@@ -103,7 +103,7 @@ func bind(s *store.Store, meta *index.Meta, facts *store.Facts, spec *store.Spec
 // pendingOf returns what is kept of a pod that has no node, or nil if it does not
 // wait for one.
 func pendingOf(p *rule.Pod, pod *corev1.Pod) *store.Pending {
-	source, err := store.Encode(pod, "")
+	source, err := store.Encode(pod, "", nil)
 	if p.Manifest || pod.DeletionTimestamp != nil || err != nil {
 		return nil
 	}

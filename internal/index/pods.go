@@ -3,7 +3,6 @@ package index
 import (
 	"fmt"
 	"slices"
-	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -169,14 +168,12 @@ func (x *Index) internTerm(t *match.Term) int {
 	x.identity = t.AppendIdentity(x.identity[:0])
 	id, added := x.terms.Intern(string(x.identity))
 	if added {
-		kept := *t
-		kept.Selector, kept.TopologyKey = t.Selector.Interned(), unique.Make(t.TopologyKey).Value()
-		*x.terms.Edit(id) = termEntry{term: &kept, repels: t.Kind == match.RequiredAntiAffinity}
+		*x.terms.Edit(id) = termEntry{term: t, repels: t.Kind == match.RequiredAntiAffinity}
 		var only []string
 		if t.NamespaceSelector.IsNothing() {
 			only = t.Namespaces
 		}
-		x.selecting.Add(id, kept.Selector, only)
+		x.selecting.Add(id, t.Selector, only)
 	}
 	return id
 }

@@ -1,8 +1,9 @@
 package store
 
 import (
-	"encoding/hex"
+	"cmp"
 	"math"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,19 +52,35 @@ func FactsOf(pod *corev1.Pod) Facts {
 }
 
 // pods holds the Spec and Facts of each bound pod by its number in the index, in
-// 40 bytes beside what pods share.
+// 32 bytes beside what pods share.
 type pods struct {
-	records     cow.Vec[podRecord]
-	oddUIDs     cow.Vec[types.UID] // those that are not UUIDs
-	specs       cow.Table[specKey, sharedSpec]
-	controllers cow.Table[Controller, int] // to the number of its pods
+	records        cow.Vec[podRecord]
+	oddUIDs        cow.Vec[types.UID] // those that are not UUIDs
+	ready, unready cow.Set
+	specs          cow.Table[specKey, sharedSpec]
+	controllers    cow.Table[controllerKey, int] // to the number of its pods
 }
 
 type podRecord struct {
-	uuid                    [16]byte
-	started                 int64
-	spec, controller        int32
-	hasUUID, ready, unready bool
+	uuid             uuid
+	started          int64
+	spec, controller int32
+}
+
+// A controllerKey is a Controller in half the memory, as each Job brings its own.
+type controllerKey struct {
+	kind unique.Handle[Controller] // with no name, and with no UID unless that is not a UUID
+	name string
+	uuid uuid
+}
+
+func keyOf(c Controller) controllerKey {
+	key := controllerKey{name: c.Name, uuid: packUUID(c.UID)}
+	if c.Name = ""; key.uuid != (uuid{}) {
+		c.UID = ""
+	}
+	key.kind = unique.Make(c)
+	return key
 }
 
 // A specKey tells specs apart by their source, or by address if they have none.
@@ -78,7 +95,7 @@ type sharedSpec struct {
 }
 
 func (p *pods) fork() pods {
-	return pods{p.records.Fork(), p.oddUIDs.Fork(), p.specs.Fork(), p.controllers.Fork()}
+	return pods{p.records.Fork(), p.oddUIDs.Fork(), p.ready, p.unready, p.specs.Fork(), p.controllers.Fork()}
 }
 
 // KeepPod keeps the spec and facts of a pod that has none kept. It returns the
@@ -97,12 +114,18 @@ func (s *Store) KeepPod(id int, spec *Spec, f *Facts) *Spec {
 			shared.spec = &alone
 		}
 	}
-	controller, _ := p.controllers.Intern(f.Controller)
+	controller, _ := p.controllers.Intern(keyOf(f.Controller))
 	*p.controllers.Edit(controller)++
 
-	r := podRecord{started: f.Started, spec: int32(specID), controller: int32(controller), ready: f.Ready, unready: f.Unready}
-	if r.uuid, r.hasUUID = packUUID(f.UID); !r.hasUUID && f.UID != "" {
+	r := podRecord{packUUID(f.UID), f.Started, int32(specID), int32(controller)}
+	if r.uuid == (uuid{}) && f.UID != "" {
 		*p.oddUIDs.Edit(id) = f.UID
+	}
+	if f.Ready {
+		p.ready.Add(id, p.records.Epoch())
+	}
+	if f.Unready {
+		p.unready.Add(id, p.records.Epoch())
 	}
 	*p.records.Edit(id) = r
 	return shared.spec
@@ -121,6 +144,11 @@ func (s *Store) ForgetPod(id int) {
 	if p.oddUIDs.Used().Has(id) {
 		p.oddUIDs.Delete(id)
 	}
+	for _, set := range [...]*cow.Set{&p.ready, &p.unready} {
+		if set.Has(id) {
+			set.Remove(id, p.records.Epoch())
+		}
+	}
 	p.records.Delete(id)
 }
 
@@ -131,56 +159,28 @@ func (s *Store) Spec(id int) *Spec { return s.pods.specs.At(int(s.pods.records.A
 func (s *Store) Started(id int) int64 { return s.pods.records.At(id).started }
 
 // Ready reports whether a bound pod is ready.
-func (s *Store) Ready(id int) bool { return s.pods.records.At(id).ready }
+func (s *Store) Ready(id int) bool { return s.pods.ready.Has(id) }
 
 // Unready reports whether the status of a bound pod says that it is not ready.
-func (s *Store) Unready(id int) bool { return s.pods.records.At(id).unready }
+func (s *Store) Unready(id int) bool { return s.pods.unready.Has(id) }
 
-// Controller returns the controller of a bound pod.
+// Controller returns the controller of a bound pod. It allocates.
 func (s *Store) Controller(id int) Controller {
-	return s.pods.controllers.Key(int(s.pods.records.At(id).controller))
+	key := s.pods.controllers.Key(int(s.pods.records.At(id).controller))
+	c := key.kind.Value()
+	c.Name, c.UID = key.name, cmp.Or(c.UID, key.uuid.uid())
+	return c
 }
 
 // UID returns the UID of a bound pod. It allocates.
 func (s *Store) UID(id int) types.UID {
-	if r := s.pods.records.At(id); r.hasUUID {
-		text := formatUUID(&r.uuid)
-		return types.UID(text[:])
-	}
 	if s.pods.oddUIDs.Used().Has(id) {
 		return *s.pods.oddUIDs.At(id)
 	}
-	return ""
+	return s.pods.records.At(id).uuid.uid()
 }
 
 // Facts returns all the facts of a bound pod.
 func (s *Store) Facts(id int) Facts {
 	return Facts{s.UID(id), s.Controller(id), s.Started(id), s.Ready(id), s.Unready(id)}
-}
-
-const uuidLength = 36
-
-// uuidGroups are the runs of bytes that dashes separate in a UUID's text.
-var uuidGroups = [...][2]int{{0, 4}, {4, 6}, {6, 8}, {8, 10}, {10, 16}}
-
-func formatUUID(uuid *[16]byte) (text [uuidLength]byte) {
-	for dashes, g := range uuidGroups {
-		if dashes > 0 {
-			text[2*g[0]+dashes-1] = '-'
-		}
-		hex.Encode(text[2*g[0]+dashes:], uuid[g[0]:g[1]])
-	}
-	return text
-}
-
-// packUUID succeeds only if formatUUID gives the same text back.
-func packUUID(uid types.UID) (uuid [16]byte, ok bool) {
-	var text [uuidLength]byte
-	if len(uid) != copy(text[:], uid) {
-		return uuid, false
-	}
-	for dashes, g := range uuidGroups {
-		_, _ = hex.Decode(uuid[g[0]:g[1]], text[2*g[0]+dashes:2*g[1]+dashes]) // a fault shows below
-	}
-	return uuid, formatUUID(&uuid) == text
 }

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/podfit/podfit/internal/admit"
 	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/parts"
 	"github.com/podfit/podfit/internal/trim"
@@ -25,12 +26,12 @@ type Spec struct {
 	NeverPreempts bool
 	Preempted     bool // the scheduler has marked it as a victim
 
-	// Source is the trimmed pod as Encode writes it. It is empty where that would
-	// cost more than the query that the pod was compiled for; then the two fields
-	// below keep what an eviction asks about.
-	Source      string
-	Annotations map[string]string
 	EmptyDir    bool
+	Annotations map[string]string // those that are read
+
+	// Source is the trimmed pod as Encode writes it. It is empty where that would
+	// cost more than the query that the pod was compiled for.
+	Source string
 }
 
 // ownNode stands for a pod's own node in its node affinity, so that the pods of a
@@ -44,9 +45,19 @@ type encoder struct {
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
 
-// Encode returns what is read of a pod, less what sets it apart from its replicas,
-// as protobuf. node is the node that it will be stored on, or "" if that is open.
-func Encode(pod *corev1.Pod, node string) (string, error) {
+// The first byte of a source says whether the pod ends on the two tolerations that the
+// API server gives to nearly all. They would be a third of it.
+const (
+	asWritten   = 'w'
+	andDefaults = 'd'
+)
+
+// Encode returns what is read of a pod, less what sets it apart from its replicas, as
+// protobuf. node is the node that it will be stored on, or "" if that is open.
+//
+// Unless compile is nil, it gets the pod as trimmed. What it makes of that holds for
+// every pod of the same source. Its error is returned.
+func Encode(pod *corev1.Pod, node string, compile func(trimmed *corev1.Pod) error) (string, error) {
 	e := encoders.Get().(*encoder)
 	defer encoders.Put(e)
 	kept := &e.pod
@@ -55,20 +66,34 @@ func Encode(pod *corev1.Pod, node string) (string, error) {
 		kept.Name, kept.UID = pod.Name, pod.UID // its claims are named after it, so it shares its spec with none
 	}
 	trim.Spec(&kept.Spec, &pod.Spec)
-	trim.Status(&kept.Status, &pod.Status)
+	trim.Status(&kept.Status, pod)
 	if kept.Spec.NodeName = ""; node != "" {
 		kept.Spec.Affinity = renameNode(kept.Spec.Affinity, node, ownNode)
 	}
-	size := kept.Size()
-	e.buffer = slices.Grow(e.buffer[:0], size)[:size]
-	_, err := kept.MarshalToSizedBuffer(e.buffer)
+	if compile != nil {
+		if err := compile(kept); err != nil {
+			return "", err
+		}
+	}
+	form := byte(asWritten)
+	if own, ok := admit.CutDefaultTolerations(kept.Spec.Tolerations); ok {
+		form, kept.Spec.Tolerations = andDefaults, own
+	}
+	size := 1 + kept.Size()
+	e.buffer = append(slices.Grow(e.buffer[:0], size), form)[:size]
+	_, err := kept.MarshalToSizedBuffer(e.buffer[1:])
 	return string(e.buffer), err
 }
 
 // Decode returns a new pod with what the spec keeps, bound to a node.
 func (s *Spec) Decode(node string) *corev1.Pod {
 	pod := new(corev1.Pod)
-	_ = pod.Unmarshal([]byte(s.Source)) // Encode wrote it
+	if s.Source != "" {
+		_ = pod.Unmarshal([]byte(s.Source[1:])) // Encode wrote it
+		if s.Source[0] == andDefaults {
+			pod.Spec.Tolerations = admit.AppendDefaultTolerations(pod.Spec.Tolerations)
+		}
+	}
 	pod.Spec.NodeName = node
 	pod.Spec.Affinity = renameNode(pod.Spec.Affinity, ownNode, node)
 	return pod

@@ -3,10 +3,12 @@
 package trim
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // The annotations of a pod that are read.
@@ -125,32 +127,68 @@ func volumes(to, from []corev1.Volume) []corev1.Volume {
 	return to[:end]
 }
 
-// Status overwrites to with what is read of a status, apart from what differs
-// between replicas: the start time, readiness and the nominated node. It reuses
-// the lists that to has, and shares all else with from.
-func Status(to, from *corev1.PodStatus) {
-	conditions := to.Conditions[:0]
+// Status overwrites to with what is read of a pod's status, apart from what differs
+// between replicas: the start time, readiness and the nominated node. It reuses the
+// lists that to has, and shares all else with the pod.
+func Status(to *corev1.PodStatus, pod *corev1.Pod) {
+	from, conditions, resizing := &pod.Status, to.Conditions[:0], false
 	for i := range from.Conditions {
 		if c := &from.Conditions[i]; c.Type == corev1.PodResizePending || c.Type == corev1.DisruptionTarget {
 			conditions = append(conditions, corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason})
+			resizing = resizing || c.Type == corev1.PodResizePending
 		}
 	}
 	*to = corev1.PodStatus{
 		Phase: from.Phase, Conditions: conditions,
-		InitContainerStatuses: resizes(to.InitContainerStatuses[:0], from.InitContainerStatuses),
-		ContainerStatuses:     resizes(to.ContainerStatuses[:0], from.ContainerStatuses),
+		InitContainerStatuses: resources(to.InitContainerStatuses[:0], from.InitContainerStatuses),
+		ContainerStatuses:     resources(to.ContainerStatuses[:0], from.ContainerStatuses),
 		AllocatedResources:    from.AllocatedResources, Resources: from.Resources,
 		ResourceClaimStatuses: from.ResourceClaimStatuses, ExtendedResourceClaimStatus: from.ExtendedResourceClaimStatus,
 	}
+	if !resizing && settled(to.ContainerStatuses, &pod.Spec) && settled(to.InitContainerStatuses, &pod.Spec) {
+		to.ContainerStatuses, to.InitContainerStatuses = to.ContainerStatuses[:0], to.InitContainerStatuses[:0]
+	}
 }
 
-// resizes keeps the resources that are in force, which a resize may leave above
+// resources keeps the resources that are in force, which a resize may leave above
 // those of the spec.
-func resizes(to, from []corev1.ContainerStatus) []corev1.ContainerStatus {
+func resources(to, from []corev1.ContainerStatus) []corev1.ContainerStatus {
 	for i := range from {
-		if c := &from[i]; c.AllocatedResources != nil || c.Resources != nil {
-			to = append(to, corev1.ContainerStatus{Name: c.Name, AllocatedResources: c.AllocatedResources, Resources: c.Resources})
-		}
+		c := &from[i]
+		to = append(to, corev1.ContainerStatus{Name: c.Name, AllocatedResources: c.AllocatedResources, Resources: c.Resources})
 	}
 	return to
+}
+
+// settled reports whether some statuses only repeat what their containers request.
+func settled(statuses []corev1.ContainerStatus, spec *corev1.PodSpec) bool {
+	for i := range statuses {
+		status := &statuses[i]
+		for _, list := range [...][]corev1.Container{spec.Containers, spec.InitContainers} {
+			for j := range list {
+				if c := &list[j]; c.Name == status.Name && !(repeats(status.AllocatedResources, c.Resources.Requests) &&
+					(status.Resources == nil || repeats(status.Resources.Requests, c.Resources.Requests))) {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}
+
+func repeats(status, requests corev1.ResourceList) bool {
+	if status == nil || len(status) != len(requests) {
+		return status == nil
+	}
+	// Two look-ups cost less than starting to range over a map.
+	left := len(status)
+	for _, name := range [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		if q, ok := status[name]; ok {
+			if request, ok := requests[name]; !ok || !q.Equal(request) {
+				return false
+			}
+			left--
+		}
+	}
+	return left == 0 || maps.EqualFunc(status, requests, resource.Quantity.Equal)
 }

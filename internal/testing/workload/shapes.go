@@ -21,7 +21,7 @@ const (
 	AffinityZone Shape = "affinity-zone" // required affinity by zone
 	Spread       Shape = "spread"        // hard by zone, soft by hostname
 	Preferred    Shape = "preferred"     // preferred anti-affinity by hostname and zone
-	Wide         Shape = "wide"          // preferred, NotIn across namespaces: selects a third of all pods
+	Wide         Shape = "wide"          // preferred, NotIn across all or half of the namespaces: selects up to two thirds of all pods
 	Everything   Shape = "everything"    // NodeAffinity, AntiHost, Spread and Preferred together
 
 	NodesIn500 Shape = "in500-nodes" // node affinity that lists 500 hostnames
@@ -121,7 +121,7 @@ func (c *Cluster) addShape(spec *corev1.PodSpec, shape Shape, own *metav1.LabelS
 	case Preferred:
 		addRules(spec, preferApart, own)
 	case Wide:
-		repel(spec, acrossNamespaces(tierLabel, metav1.LabelSelectorOpNotIn, "backend", "system"), 1+r.Int32N(100))
+		repel(spec, wideTerm(r), 1+r.Int32N(100))
 	case Everything:
 		addNodeAffinity(spec, r)
 		addRules(spec, antiHost|spreadOut|preferApart, own)
@@ -186,6 +186,19 @@ func acrossNamespaces(key string, op metav1.LabelSelectorOperator, values ...str
 		NamespaceSelector: &metav1.LabelSelector{},
 		TopologyKey:       corev1.LabelHostname,
 	}
+}
+
+// wideTerm selects other pods each time, so that no count can be remembered.
+func wideTerm(r *rand.Rand) corev1.PodAffinityTerm {
+	term := acrossNamespaces(tierLabel, metav1.LabelSelectorOpNotIn, pick(r, "backend", "backend", "frontend", "data"), "system")
+	if r.IntN(2) == 0 {
+		half := metav1.LabelSelectorRequirement{Key: "team", Operator: metav1.LabelSelectorOpIn}
+		for _, team := range r.Perm(teams)[:teams/2] {
+			half.Values = append(half.Values, teamName(team))
+		}
+		term.NamespaceSelector.MatchExpressions = []metav1.LabelSelectorRequirement{half}
+	}
+	return term
 }
 
 // draw500 names 500 of n things. Where n is small, most of the names are of things that are gone.

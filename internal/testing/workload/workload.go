@@ -103,7 +103,7 @@ func (c *Cluster) Objects() iter.Seq[runtime.Object] {
 			return
 		}
 		for i := range c.namespaces() {
-			if !yield(namespace(namespaceName(i), fmt.Sprintf("team-%d", i%16))) {
+			if !yield(namespace(namespaceName(i), teamName(i%teams))) {
 				return
 			}
 			if c.inUse() && !all(spareClaims(namespaceName(i), c.random(claimStream, i))) {
@@ -139,6 +139,10 @@ func namespaceName(i int) string {
 	}
 	return fmt.Sprintf("project-%04d", i)
 }
+
+const teams = 16
+
+func teamName(i int) string { return fmt.Sprint("team-", i) }
 
 func namespace(name, team string) *corev1.Namespace {
 	return fresh(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{

@@ -195,8 +195,13 @@ func TestIncomingRulesSelectRunningPods(t *testing.T) {
 		assert.Contains(t, peers, c.Running(i))
 		assert.Equal(t, peers[0].Namespace, pod.Namespace)
 	}
-	wide := c.Incoming(Wide, 0).Spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution[0]
-	assert.InDelta(t, 1.0/3, float64(len(selected(t, wide.PodAffinityTerm.LabelSelector, pods)))/float64(len(pods)), 0.07)
+	terms := map[string]bool{}
+	for i := range 20 {
+		wide := c.Incoming(Wide, i).Spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution[0].PodAffinityTerm
+		assert.Greater(t, len(selected(t, wide.LabelSelector, pods)), len(pods)/4)
+		terms[wide.String()] = true
+	}
+	assert.Greater(t, len(terms), 8)
 }
 
 func TestReplicasShareNoStrings(t *testing.T) {
