@@ -4,8 +4,10 @@ package budgets
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	policyv1 "k8s.io/api/policy/v1"
 
@@ -46,7 +48,20 @@ func read(pdb *policyv1.PodDisruptionBudget, manifest bool) (Budget, error) {
 
 var selectors = store.NewTable((*labelindex.Selectors).Fork)
 
-func reindex(s *store.Store, id int, key store.Key, _, now *Budget) {
+// Versions are unique in the process, so none comes back after a rollback.
+var (
+	version  = store.NewTable(func(v *uint64) uint64 { return *v })
+	versions atomic.Uint64
+)
+
+// Version changes whenever a budget comes, goes or selects other pods.
+func Version(s *store.Store) uint64 { return *version.In(s) }
+
+func reindex(s *store.Store, id int, key store.Key, old, now *Budget) {
+	if old != nil && now != nil && reflect.DeepEqual(old.Selector, now.Selector) {
+		return // most updates are of the status
+	}
+	*version.Edit(s) = versions.Add(1)
 	index := selectors.Edit(s)
 	if index.Delete(id); now != nil {
 		index.Add(id, now.Selector, []string{key.Namespace})
@@ -59,14 +74,27 @@ type Finder struct {
 	found      []*Budget
 }
 
-// Of returns the budgets that select a pod, by name, until the next call or write.
+// Numbers returns the numbers of the budgets that select a pod, for All.At, in the
+// order of their names. It is valid until the next call or write.
+func (f *Finder) Numbers(s *store.Store, namespace string, labels match.Labels) []int32 {
+	f.candidates = slices.DeleteFunc(selectors.In(s).Candidates(f.candidates[:0], labels, namespace), func(id int32) bool {
+		key, b := All.At(s, int(id))
+		return key.Namespace != namespace || !b.Selector.MatchesLabels(labels)
+	})
+	slices.SortFunc(f.candidates, func(a, b int32) int {
+		keyA, _ := All.At(s, int(a))
+		keyB, _ := All.At(s, int(b))
+		return strings.Compare(keyA.Name, keyB.Name)
+	})
+	return f.candidates
+}
+
+// Of is Numbers with the budgets themselves.
 func (f *Finder) Of(s *store.Store, namespace string, labels match.Labels) []*Budget {
-	f.candidates, f.found = selectors.In(s).Candidates(f.candidates[:0], labels, namespace), f.found[:0]
-	for _, id := range f.candidates {
-		if key, b := All.At(s, int(id)); key.Namespace == namespace && b.Selector.MatchesLabels(labels) {
-			f.found = append(f.found, b)
-		}
+	f.found = f.found[:0]
+	for _, id := range f.Numbers(s, namespace, labels) {
+		_, b := All.At(s, int(id))
+		f.found = append(f.found, b)
 	}
-	slices.SortFunc(f.found, func(a, b *Budget) int { return strings.Compare(a.Name, b.Name) })
 	return f.found
 }

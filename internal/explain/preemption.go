@@ -62,7 +62,7 @@ func preemption(q *rule.Query, surveyed func() *explainer) Preemption {
 	}
 	p := Preemption{Node: q.Roster().Name(best.Slot), Violations: best.Violations}
 	for _, v := range best.Victims {
-		namespace, name := q.PodName(v.ID)
+		namespace, name := q.PodName(int(v.ID))
 		p.Victims = append(p.Victims, store.Key{Namespace: namespace, Name: name})
 	}
 	p.Message = fmt.Sprintf("%sfound a potential placement for pod on node %s, preempting %d victims", prefix, p.Node, len(p.Victims))

@@ -48,10 +48,10 @@ func (c *census) update(x *Index, pods bitset.Set) {
 		}
 		hosts := x.hosts.Page(w)
 		for come := now &^ was; come != 0; come &= come - 1 {
-			counts[hosts[bits.TrailingZeros64(come)&63]]++
+			counts[hosts[bits.TrailingZeros64(come)&63].slot]++
 		}
 		for gone := was &^ now; gone != 0; gone &= gone - 1 {
-			counts[hosts[bits.TrailingZeros64(gone)&63]]--
+			counts[hosts[bits.TrailingZeros64(gone)&63].slot]--
 		}
 		c.pods[w] = now
 	}

@@ -30,11 +30,12 @@ type Index struct {
 	namespaceLabels labelindex.Objects
 
 	pods        cow.Table[podKey, struct{}]
-	podTerms    cow.Rows       // sorted
-	hosts       cow.Vec[int32] // apart, so that counting reads little
+	podTerms    cow.Rows      // sorted
+	hosts       cow.Vec[home] // apart, so that counting reads little
 	podLabels   labelindex.Objects
 	terminating cow.Set
 	departures  uint64 // how often a pod has left its slot
+	podWrites   uint64
 
 	terms     cow.Table[string, termEntry]
 	selecting labelindex.Selectors
@@ -44,9 +45,13 @@ type Index struct {
 }
 
 type slotEntry struct {
-	pods   cow.Set
-	taints int32 // the number of its group plus 1, or 0
+	pods    cow.Set
+	version uint64 // changes with any of its pods
+	taints  int32  // the number of its group plus 1, or 0
 }
+
+// A home is where a pod is: the slot of its node, and the number of its namespace.
+type home struct{ slot, namespace int32 }
 
 // A taintGroup is the nodes that have one list of taints.
 type taintGroup struct {
@@ -60,7 +65,7 @@ func (x *Index) Fork() Index {
 		slots: x.slots.Fork(), roster: slices.Clone(x.roster), nodeLabels: x.nodeLabels.Fork(),
 		taints: x.taints.Fork(), cordoned: slices.Clone(x.cordoned),
 		namespaces: x.namespaces.Fork(), namespaceLabels: x.namespaceLabels.Fork(),
-		pods: x.pods.Fork(), podTerms: x.podTerms.Fork(), hosts: x.hosts.Fork(), podLabels: x.podLabels.Fork(), terminating: x.terminating,
+		pods: x.pods.Fork(), podTerms: x.podTerms.Fork(), hosts: x.hosts.Fork(), podLabels: x.podLabels.Fork(), terminating: x.terminating, podWrites: x.podWrites,
 		terms: x.terms.Fork(), selecting: x.selecting.Fork(),
 	}
 }
@@ -171,15 +176,6 @@ func (x *Index) TaintGroups(yield func([]corev1.Taint, *cow.Set) bool) {
 	for id := range x.taints.Used().All() {
 		if group := x.taints.At(id); !yield(group.taints, &group.nodes) {
 			return
-		}
-	}
-}
-
-// KeepAdmitted removes from nodes those whose taints admits refuses.
-func (x *Index) KeepAdmitted(nodes bitset.Set, admits func([]corev1.Taint) bool) {
-	for taints, group := range x.TaintGroups {
-		if !admits(taints) {
-			group.RemoveFrom(nodes)
 		}
 	}
 }

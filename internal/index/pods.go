@@ -58,7 +58,18 @@ func (x *Index) PodName(id int) (namespace, name string) {
 }
 
 // Host returns the slot that a pod is bound to.
-func (x *Index) Host(id int) int { return int(*x.hosts.At(id)) }
+func (x *Index) Host(id int) int { return int(x.hosts.At(id).slot) }
+
+func (x *Index) namespaceOf(id int) int { return int(x.hosts.At(id).namespace) }
+
+// PodsVersion changes whenever a pod comes to a slot, is updated there, or leaves. It
+// is 0 only if the slot has no pods.
+func (x *Index) PodsVersion(slot int) uint64 { return x.slots.At(slot).version }
+
+func (x *Index) touch(slot int) {
+	x.podWrites++
+	x.slots.Edit(slot).version = x.podWrites
+}
 
 // Terminating reports whether a pod is being deleted.
 func (x *Index) Terminating(id int) bool { return x.terminating.Has(id) }
@@ -96,8 +107,9 @@ func (x *Index) SetPod(p *Meta, terms []match.Term, node string) int {
 		if !added {
 			x.unbind(id)
 		}
-		*x.hosts.Edit(id) = int32(slot)
+		*x.hosts.Edit(id) = home{int32(slot), int32(namespace)}
 	}
+	x.touch(slot)
 	x.podLabels.Set(id, p.Labels, p.Namespace)
 	x.setTerminating(id, p.Terminating)
 	x.setTerms(id, terms)
@@ -121,6 +133,7 @@ func (x *Index) unbind(id int) {
 	x.departures++
 	slot := x.Host(id)
 	x.slots.Edit(slot).pods.Remove(id, x.slots.Epoch())
+	x.touch(slot)
 	x.releaseSlot(slot)
 }
 

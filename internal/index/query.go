@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/cow"
 	"github.com/podfit/podfit/internal/labelindex"
@@ -27,6 +29,8 @@ type Query struct {
 	pods, nodes labelindex.Selection
 	sets        []bitset.Set
 	lent        int
+	single      bitset.Set // the memory of BorrowSingle
+	singleSlot  int
 	names       []string
 	candidates  []int32
 	domains     []Domain
@@ -80,7 +84,26 @@ func (q *Query) Key(name string) labelindex.Key { return q.nodeLabels.Key(name) 
 func (q *Query) KeepMatching(nodes bitset.Set, selector match.Selector) {
 	q.nodes.Reset(&q.nodeLabels)
 	q.nodes.Require(selector)
-	q.nodes.Narrow(nodes)
+	if slot, ok := q.Single(nodes); !ok {
+		q.nodes.Narrow(nodes)
+	} else if !q.nodes.Has(slot) {
+		nodes.Remove(slot)
+	}
+}
+
+// KeepAdmitted removes from nodes those whose taints admits refuses.
+func (q *Query) KeepAdmitted(nodes bitset.Set, admits func([]corev1.Taint) bool) {
+	if slot, ok := q.Single(nodes); ok {
+		if !admits(q.Taints(slot)) {
+			nodes.Remove(slot)
+		}
+		return
+	}
+	for taints, group := range q.TaintGroups {
+		if !admits(taints) {
+			group.RemoveFrom(nodes)
+		}
+	}
 }
 
 // KeepNamed removes from nodes all but the named one.

@@ -3,6 +3,7 @@ package index
 import (
 	"iter"
 	"math/bits"
+	"slices"
 
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/cow"
@@ -18,7 +19,32 @@ const maxListedNamespaces = 64
 // selector sees known namespaces only.
 func (q *Query) SelectPods(terms ...match.Term) {
 	defer q.Release(q.Mark())
-	var scope bitset.Set // by number of namespace; nil for all
+	scope := q.require(terms)
+	if q.pods.Run(); scope != nil {
+		q.keepInScope(scope)
+	}
+	q.pods.Remove(q.Self)
+}
+
+// keepInScope unselects the pods of other namespaces.
+func (q *Query) keepInScope(scope bitset.Set) {
+	q.pods.List = slices.DeleteFunc(q.pods.List, func(id int32) bool { return !scope.Has(q.namespaceOf(int(id))) })
+	for w, word := range q.pods.Bits {
+		if word == 0 {
+			continue
+		}
+		homes, kept := q.hosts.Page(w), uint64(0)
+		for ; word != 0; word &= word - 1 { // without a branch, which would be a toss-up
+			n := homes[bits.TrailingZeros64(word)&63].namespace
+			kept |= word & -word & -(scope[n>>6] >> (n & 63) & 1)
+		}
+		q.pods.Bits[w] = kept
+	}
+}
+
+// require starts a selection of pods. It borrows the set of namespaces that the caller
+// has yet to test each pod against, or returns nil.
+func (q *Query) require(terms []match.Term) (scope bitset.Set) {
 	q.pods.Reset(&q.podLabels)
 	for i := range terms {
 		t := &terms[i]
@@ -39,13 +65,9 @@ func (q *Query) SelectPods(terms ...match.Term) {
 			q.names = append(q.names, q.namespaces.Key(id))
 		}
 		q.pods.RequireNamespace(q.names)
-		scope = nil
+		return nil
 	}
-	q.pods.Run()
-	if scope != nil {
-		q.pods.Keep(func(id int) bool { return scope.Has(int(q.Index.pods.Key(id).namespace)) })
-	}
-	q.pods.Remove(q.Self)
+	return scope
 }
 
 // everywhere reports whether a term of the pod selects every namespace.
@@ -146,7 +168,7 @@ func (q *Query) AddHosts(nodes bitset.Set) {
 	}
 	for w, word := range q.pods.Bits {
 		for ; word != 0; word &= word - 1 {
-			nodes.Add(int(q.hosts.Page(w)[bits.TrailingZeros64(word)&63]))
+			nodes.Add(int(q.hosts.Page(w)[bits.TrailingZeros64(word)&63].slot))
 		}
 	}
 }

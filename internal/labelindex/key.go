@@ -47,6 +47,15 @@ func (k Key) With(value string) *cow.Set {
 	return &unused.objects
 }
 
+// Group returns the objects that share an object's value, which are none if it lacks
+// the key. The caller must not change them.
+func (k Key) Group(id int) *cow.Set {
+	if !k.Objects().Has(id) {
+		return &unused.objects
+	}
+	return k.group(id)
+}
+
 // group returns the objects that share the value of one that has the key.
 func (k Key) group(id int) *cow.Set { return k.index.labels.At(k.label(id)) }
 

@@ -69,6 +69,12 @@ func (s *Selection) RequireNamespace(names []string) {
 	s.requireValues(NamespaceKey, names, false)
 }
 
+// RequireSet restricts the query to some objects.
+func (s *Selection) RequireSet(objects *cow.Set) {
+	s.sets = append(s.sets, objects)
+	s.close(len(s.sets)-1, false)
+}
+
 func (s *Selection) requireValues(name string, values []string, negate bool) {
 	from, key := len(s.sets), s.index.Key(name)
 	for _, value := range values {
@@ -111,12 +117,7 @@ func (s *Selection) Narrow(objects bitset.Set) {
 // Run answers the query: from its rarest requirement if that has few objects,
 // and otherwise with whole bitsets.
 func (s *Selection) Run() {
-	rarest := -1
-	for i, c := range s.clauses {
-		if !c.negate && (rarest < 0 || c.size < s.clauses[rarest].size) {
-			rarest = i
-		}
-	}
+	rarest := s.rarest()
 	all := s.index.All()
 	if rarest < 0 || s.probes(s.clauses[rarest])*wordsPerProbe > len(all)*len(s.clauses) {
 		s.Bits = append(s.Bits, all...)
@@ -134,31 +135,67 @@ func (s *Selection) Run() {
 				s.List = set.Sift(s.List, !c.negate)
 			}
 		default:
-			s.Keep(func(id int) bool { return slices.ContainsFunc(sets, func(set *cow.Set) bool { return set.Has(id) }) })
+			s.List = slices.DeleteFunc(s.List, func(id int32) bool {
+				return !slices.ContainsFunc(sets, func(set *cow.Set) bool { return set.Has(int(id)) })
+			})
 		}
 	}
+}
+
+// rarest returns the clause that passes the fewest objects, or -1 if all negate.
+func (s *Selection) rarest() int {
+	rarest := -1
+	for i, c := range s.clauses {
+		if !c.negate && (rarest < 0 || c.size < s.clauses[rarest].size) {
+			rarest = i
+		}
+	}
+	return rarest
+}
+
+// AtMost bounds the size of the answer. Like Has and Any it needs no Run.
+func (s *Selection) AtMost() int {
+	if rarest := s.rarest(); rarest >= 0 {
+		return s.clauses[rarest].size
+	}
+	return len(s.index.All()) * cow.PageSize
+}
+
+// Has reports whether one object passes the query.
+func (s *Selection) Has(id int) bool {
+	for _, c := range s.clauses {
+		if slices.ContainsFunc(s.sets[c.from:c.to], func(set *cow.Set) bool { return set.Has(id) }) == c.negate {
+			return false
+		}
+	}
+	return true
+}
+
+// Any reports whether an object passes both a test and the query. It stops at the first.
+func (s *Selection) Any(test func(id int) bool) bool {
+	rarest := s.rarest()
+	if rarest < 0 {
+		for id := range s.index.All().All() {
+			if test(id) && s.Has(id) {
+				return true
+			}
+		}
+		return false
+	}
+	for _, set := range s.sets[s.clauses[rarest].from:s.clauses[rarest].to] {
+		for id := range set.All() {
+			if test(id) && s.Has(id) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // probes is the work of testing each object of c against the other clauses,
 // capped so that it cannot overflow.
 func (s *Selection) probes(c clause) int {
 	return int(min(int64(c.size)*int64(max(1, len(s.sets)-(c.to-c.from))), 1<<28))
-}
-
-// Keep removes from the answer the objects that keep refuses.
-func (s *Selection) Keep(keep func(id int) bool) {
-	kept := s.List[:0]
-	for _, id := range s.List {
-		if keep(int(id)) {
-			kept = append(kept, id)
-		}
-	}
-	s.List = kept
-	for id := range s.Bits.All() {
-		if !keep(id) {
-			s.Bits.Remove(id)
-		}
-	}
 }
 
 // Remove removes one object from the answer.

@@ -15,7 +15,14 @@ type Selectors struct {
 	byKey   cow.Sets[string]
 	loose   cow.Set // selectors that need no label
 	anchors cow.Vec[anchor]
+	// keys counts the anchors by the hash of their key, which spares a look-up for most
+	// of an object's labels.
+	keys [keyBuckets]int32
 }
+
+const keyBuckets = 128
+
+var namespaceBucket = match.HashKey(NamespaceKey) % keyBuckets
 
 type pair struct{ key, value string }
 
@@ -29,7 +36,7 @@ type anchor struct {
 
 // Fork returns an independent copy.
 func (x *Selectors) Fork() Selectors {
-	return Selectors{x.byLabel.Fork(), x.byKey.Fork(), x.loose, x.anchors.Fork()}
+	return Selectors{x.byLabel.Fork(), x.byKey.Fork(), x.loose, x.anchors.Fork(), x.keys}
 }
 
 // Add files a selector under an unused number, and keeps the arguments. If
@@ -79,6 +86,11 @@ func (x *Selectors) file(id int, a anchor, member bool) {
 	case len(a.values) == 0:
 		x.byKey.Put(a.key, id, member)
 	}
+	if count := &x.keys[match.HashKey(a.key)%keyBuckets]; a.filed && member {
+		*count++
+	} else if a.filed {
+		*count--
+	}
 	for _, value := range a.values {
 		x.byLabel.Put(pair{a.key, value}, id, member)
 	}
@@ -98,10 +110,14 @@ func (x *Selectors) crowd(a anchor) (n int) {
 // caller tests them.
 func (x *Selectors) Candidates(list []int32, labels match.Labels, namespace string) []int32 {
 	list = x.loose.AppendTo(list)
-	list = x.byLabel.Get(pair{NamespaceKey, namespace}).AppendTo(list)
-	for _, label := range labels.List() {
-		list = x.byLabel.Get(pair{label.Key, label.Value}).AppendTo(list)
-		list = x.byKey.Get(label.Key).AppendTo(list)
+	if x.keys[namespaceBucket] > 0 {
+		list = x.byLabel.Get(pair{NamespaceKey, namespace}).AppendTo(list)
+	}
+	for i := range labels.List() {
+		if label := &labels.List()[i]; x.keys[label.KeyHash()%keyBuckets] > 0 {
+			list = x.byLabel.Get(pair{label.Key, label.Value}).AppendTo(list)
+			list = x.byKey.Get(label.Key).AppendTo(list)
+		}
 	}
 	return list
 }

@@ -17,7 +17,7 @@ func Witness(selectors ...Selector) (map[string]string, bool) {
 		return nil, false
 	}
 	labels := map[string]string{}
-	for key, group := range byKey(selectors...) {
+	for key, group := range merged(selectors...) {
 		if acceptAll(group, "", false) {
 			continue
 		}
@@ -35,15 +35,15 @@ func (s Selector) Covers(other Selector) bool {
 	if _, ok := Witness(other); !ok {
 		return true
 	}
-	groups := byKey(other)
-	for i := range s.requirements {
-		r := &s.requirements[i]
-		group := groups[r.Key]
-		if !r.Absent && acceptAll(group, "", false) {
-			return false
-		}
-		if _, escapes := findValue(group, r); escapes {
-			return false
+	groups := merged(other)
+	for key, demands := range merged(s) {
+		for _, r := range demands {
+			if !r.Absent && acceptAll(groups[key], "", false) {
+				return false
+			}
+			if _, escapes := findValue(groups[key], r); escapes {
+				return false
+			}
 		}
 	}
 	return !s.IsNothing()
@@ -100,6 +100,27 @@ func byKey(selectors ...Selector) map[string][]*Requirement {
 		for i := range s.requirements {
 			r := &s.requirements[i]
 			groups[r.Key] = append(groups[r.Key], r)
+		}
+	}
+	return groups
+}
+
+// merged is byKey with each key's exclusions made one, or hundreds of "!=" would each
+// be tried against all the others.
+func merged(selectors ...Selector) map[string][]*Requirement {
+	groups := byKey(selectors...)
+	for key, group := range groups {
+		all, excluding := Requirement{Key: key, Mode: AllBut, Absent: true}, 0
+		rest := slices.DeleteFunc(slices.Clone(group), func(r *Requirement) bool {
+			if r.Mode == AllBut {
+				all.Values, all.Absent, excluding = append(all.Values, r.Values...), all.Absent && r.Absent, excluding+1
+			}
+			return r.Mode == AllBut
+		})
+		if excluding > 1 {
+			var b Builder
+			b.Add(all)
+			groups[key] = append(rest, &b.requirements[0])
 		}
 	}
 	return groups

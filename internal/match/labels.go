@@ -7,7 +7,8 @@ import (
 
 var seed = maphash.MakeSeed()
 
-func hashKey(key string) uint32 { return uint32(maphash.String(seed, key)) }
+// HashKey hashes the key of a label, alike throughout one process.
+func HashKey(key string) uint32 { return uint32(maphash.String(seed, key)) }
 
 // A Label is a key and its value. It is plain data.
 type Label struct {
@@ -16,6 +17,9 @@ type Label struct {
 	// The list of labels is its own hash table. Links count from 1.
 	hash, bucket, next uint32
 }
+
+// KeyHash returns HashKey of the key of a label that came from List.
+func (l *Label) KeyHash() uint32 { return l.hash }
 
 // Labels is a set of labels whose keys are hashed ahead of matching. The zero
 // value is empty. It is safe for concurrent reads.
@@ -33,7 +37,7 @@ func NewLabels(m map[string]string) Labels {
 func (l Labels) Refill(m map[string]string) Labels {
 	list := slices.Grow(l.list[:0], len(m))
 	for key, value := range m {
-		list = append(list, Label{Key: key, Value: value, hash: hashKey(key)})
+		list = append(list, Label{Key: key, Value: value, hash: HashKey(key)})
 	}
 	return linked(list)
 }
@@ -43,7 +47,7 @@ func (l Labels) Refill(m map[string]string) Labels {
 func (l Labels) Merge(base Labels, more []Label) Labels {
 	list := l.list[:0]
 	for _, label := range more {
-		list = append(list, Label{Key: label.Key, Value: label.Value, hash: hashKey(label.Key)})
+		list = append(list, Label{Key: label.Key, Value: label.Value, hash: HashKey(label.Key)})
 	}
 	for _, label := range base.list {
 		if !slices.ContainsFunc(more, func(m Label) bool { return m.Key == label.Key }) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// A packedLabel has its key and value in one string, beside those of its
-// fellows, so that testing for it takes one comparison in nearby memory.
+// A packedLabel has its key and value in one string, and the strings of one pack
+// share a buffer, so that testing for it takes one comparison in nearby memory.
 type packedLabel struct {
 	text      string
 	hash      uint32 // of text; never 0
@@ -25,7 +25,7 @@ func (p *pack) add(buffer *strings.Builder, key, value string) packedLabel {
 	buffer.WriteString(key)
 	buffer.WriteString(value)
 	text := buffer.String()[start:]
-	hash := hashKey(text)
+	hash := HashKey(text)
 	p.sieve |= 1 << (hash >> 24 & 63)
 	return packedLabel{text, hash | 1<<31, uint32(len(key))}
 }

@@ -17,32 +17,33 @@ type charge struct {
 func (s *Search) splitByBudget() {
 	s.guarded, s.others, s.charges = s.guarded[:0], s.others[:0], s.charges[:0]
 	anyBudget := budgets.All.Len(s.q.Store) > 0
-	for _, v := range s.evicted {
-		if anyBudget && s.violates(v) {
-			s.guarded = append(s.guarded, v)
+	for _, i := range s.evicted {
+		if anyBudget && s.violates(i) {
+			s.guarded = append(s.guarded, i)
 		} else {
-			s.others = append(s.others, v)
+			s.others = append(s.others, i)
 		}
 	}
 }
 
-// violates charges a pod to its budgets. Unlike an eviction, preemption passes over
-// a pod with no labels, and over a budget that selects every pod.
-func (s *Search) violates(v Victim) (violates bool) {
-	pod := s.q.Meta(v.ID)
-	if len(pod.Labels.List()) == 0 {
-		return false
-	}
-	for _, b := range s.finder.Of(s.q.Store, pod.Namespace, pod.Labels) {
-		if _, counted := slices.BinarySearch(b.Disrupted, pod.Name); counted || b.Selector.IsEverything() {
-			continue
+// violates charges the i-th pod of the digest to its budgets.
+func (s *Search) violates(i int) (violates bool) {
+	for _, id := range s.budgetsOf(s.digest, i) {
+		_, b := budgets.All.At(s.q.Store, int(id))
+		if len(b.Disrupted) > 0 {
+			_, name := s.q.PodName(int(s.digest.pods[i].ID))
+			if _, counted := slices.BinarySearch(b.Disrupted, name); counted {
+				continue
+			}
 		}
 		at := slices.IndexFunc(s.charges, func(c charge) bool { return c.budget == b })
 		if at < 0 {
 			at, s.charges = len(s.charges), append(s.charges, charge{budget: b})
 		}
 		if s.charges[at].pods++; s.charges[at].pods > b.Status.DisruptionsAllowed {
-			return true
+			if violates = true; !s.q.Profile.Gates.ChargeAllBudgets {
+				break
+			}
 		}
 	}
 	return violates

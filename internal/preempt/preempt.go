@@ -5,7 +5,6 @@ package preempt
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 
@@ -24,7 +23,7 @@ type Choice struct {
 
 // A Victim is a bound pod. It is a plain value.
 type Victim struct {
-	ID       int
+	ID       int32
 	Priority int32
 	Started  int64
 }
@@ -32,24 +31,34 @@ type Victim struct {
 // A Search tries evictions for the pod of one query. It is for one goroutine. Get one
 // from NewSearch.
 type Search struct {
-	q      *rule.Query
-	trials []rule.RuleTrial
+	q         *rule.Query
+	trials    []rule.RuleTrial
+	shortage  rule.Shortage // one of the trials, or nil
+	digests   digests
+	prospects []prospect
 
 	slot     int
 	nominees []*store.Nominee
-	evicted  []Victim
+	digest   *digest
+	evicted  []int // positions in the digest
 
 	finder  budgets.Finder
 	charges []charge
-	guarded []Victim
-	others  []Victim
+	guarded []int
+	others  []int
 	victims []Victim
 }
 
 // NewSearch returns the query's Search, in its scratch memory.
 func NewSearch(q *rule.Query) *Search {
 	s := rule.Scratch[Search](q)
-	s.q, s.trials = q, q.Trials()
+	s.q, s.trials, s.shortage = q, q.Trials(), nil
+	for _, t := range s.trials {
+		if shortage, ok := t.Trial.(rule.Shortage); ok {
+			s.shortage = shortage
+		}
+	}
+	s.digests.reset(q, s.shortage != nil)
 	return s
 }
 
@@ -63,18 +72,28 @@ func (s *Search) Best() (best Choice) {
 	defer q.Release(q.Mark())
 	nodes := q.Borrow(q.Nodes())
 	s.filterFixed(nodes)
-	var lowest cost
+	s.prospects = s.prospects[:0]
 	for slot := range nodes.All() {
-		if !s.EvictAll(slot) || !s.passes() {
+		if floor, ok := s.floor(slot); ok {
+			s.prospects = append(s.prospects, prospect{floor, slot})
+		}
+	}
+	// The nodes come off a heap, cheapest floor first, until none can beat the best.
+	var lowest cost
+	for left := newHeap(s.prospects); len(left) > 0; {
+		next := left.pop()
+		if best.Victims != nil && lowest.less(&next.floor) {
+			break
+		}
+		smallerName := best.Victims == nil || q.Roster().Name(next.slot) < q.Roster().Name(best.Slot)
+		if !smallerName && next.floor == lowest || !s.EvictAll(next.slot) || !s.passes() {
 			continue
 		}
 		c := s.reprieve()
 		if len(c.Victims) == 0 {
 			continue
 		}
-		price := costOf(c)
-		if order := slices.Compare(price[:], lowest[:]); best.Victims == nil || order < 0 ||
-			order == 0 && q.Roster().Name(slot) < q.Roster().Name(best.Slot) {
+		if price := costOf(c); best.Victims == nil || price.less(&lowest) || price == lowest && smallerName {
 			lowest, c.Victims = price, append(best.Victims[:0], c.Victims...)
 			best = c
 		}
@@ -95,26 +114,17 @@ func (s *Search) filterFixed(nodes bitset.Set) {
 	}
 }
 
-// A cost is what nodes are compared by, the most important thing first.
-type cost [5]int64
-
-func costOf(c Choice) cost {
-	var priorities int64
-	for _, v := range c.Victims {
-		priorities += int64(v.Priority) - math.MinInt32
-	}
-	top := c.Victims[0]
-	return cost{int64(c.Violations), int64(top.Priority), priorities, int64(len(c.Victims)), -top.Started}
-}
-
 // EvictAll starts the trials on a node, and takes off every pod of lower priority. It
 // reports whether there was one.
 func (s *Search) EvictAll(slot int) bool {
 	q := s.q
-	s.slot, s.evicted = slot, s.evicted[:0]
-	for id := range q.PodsOn(slot).All() {
-		if priority := q.Store.Spec(id).Priority; priority < q.Pod.Priority && id != q.Self {
-			s.evicted = append(s.evicted, Victim{id, priority, q.Store.Started(id)})
+	s.slot, s.digest, s.evicted = slot, s.digestOf(slot), s.evicted[:0]
+	if levels := s.digest.levels; len(levels) == 0 || levels[0].priority >= q.Pod.Priority {
+		return false
+	}
+	for i, v := range s.digest.pods {
+		if v.Priority < q.Pod.Priority && int(v.ID) != q.Self {
+			s.evicted = append(s.evicted, i)
 		}
 	}
 	if len(s.evicted) == 0 {
@@ -124,15 +134,15 @@ func (s *Search) EvictAll(slot int) bool {
 	for _, t := range s.trials {
 		t.Start(slot)
 	}
-	for _, v := range s.evicted {
-		s.shift(v, -1)
+	for _, i := range s.evicted {
+		s.shift(i, -1)
 	}
 	return true
 }
 
-func (s *Search) shift(v Victim, sign int64) {
+func (s *Search) shift(i int, sign int64) {
 	for _, t := range s.trials {
-		t.Shift(v.ID, sign)
+		t.Shift(int(s.digest.pods[i].ID), sign)
 	}
 }
 
@@ -149,15 +159,14 @@ func (s *Search) passes() bool {
 // reprieve puts back each evicted pod that leaves room, as upstream's
 // SelectVictimsOnNode does: first those that a budget guards, then the others.
 func (s *Search) reprieve() Choice {
-	slices.SortFunc(s.evicted, s.byImportance)
 	s.splitByBudget()
 	c := Choice{Slot: s.slot, Victims: s.victims[:0]}
-	for _, group := range [...][]Victim{s.guarded, s.others} {
+	for _, group := range [...][]int{s.guarded, s.others} {
 		c.Violations = len(c.Victims)
-		for _, v := range group {
-			if s.shift(v, 1); !s.passes() {
-				s.shift(v, -1)
-				c.Victims = append(c.Victims, v)
+		for _, i := range group {
+			if s.shift(i, 1); !s.passes() {
+				s.shift(i, -1)
+				c.Victims = append(c.Victims, s.digest.pods[i])
 			}
 		}
 	}
@@ -171,7 +180,7 @@ func (s *Search) byImportance(a, b Victim) int {
 	if order := cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Started, b.Started)); order != 0 {
 		return order
 	}
-	namespaceA, nameA := s.q.PodName(a.ID)
-	namespaceB, nameB := s.q.PodName(b.ID)
+	namespaceA, nameA := s.q.PodName(int(a.ID))
+	namespaceB, nameB := s.q.PodName(int(b.ID))
 	return cmp.Or(strings.Compare(namespaceA, namespaceB), strings.Compare(nameA, nameB))
 }

@@ -159,8 +159,7 @@ func (q *Query) Filter(nodes bitset.Set) {
 
 // Check returns the rules that one node fails.
 func (q *Query) Check(slot int) (failed Set) {
-	defer q.Release(q.Mark())
-	node := q.Borrow(nil)
+	node := q.BorrowSingle(slot)
 	for r := range q.Rules {
 		if r.Filter == nil {
 			continue

@@ -26,6 +26,19 @@ type Trial interface {
 	Status() Status
 }
 
+// A Shortage is a Trial that can tell at a glance how much a node has to give up, which
+// lets preemption pass over most nodes.
+type Shortage interface {
+	Trial
+	// Size returns what evicting a pod frees, whichever pod is asked about.
+	Size(spec *store.Spec) Size
+	// Lack returns what must be freed at least, right after Start.
+	Lack() Size
+}
+
+// A Size is amounts of cpu and of memory. It is a plain value.
+type Size [2]int64
+
 // A Status is the scheduler's word on a node that it rejects. It is a plain value.
 type Status struct {
 	Reasons    []string

@@ -1,6 +1,8 @@
 package interpod
 
 import (
+	"slices"
+
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/match"
@@ -13,6 +15,11 @@ func (t *Terms) FilterAffinity(q *index.Query, nodes bitset.Set) {
 	}
 	if len(t.Affinity) == 0 {
 		return
+	}
+	if slot, ok := q.Single(nodes); ok && !slices.ContainsFunc(t.Affinity, func(term match.Term) bool {
+		return !q.AnyNear(slot, term.TopologyKey, t.Affinity...)
+	}) {
+		return // else the pod may yet be the first of a series
 	}
 	defer q.Release(q.Mark())
 	partners := t.partners(q)
@@ -51,15 +58,24 @@ func (t *Terms) FilterAntiAffinity(q *index.Query, nodes bitset.Set) {
 		clear(nodes)
 	}
 	for i := range t.AntiAffinity {
-		q.SelectPods(t.AntiAffinity[i])
-		avoid(q, t.AntiAffinity[i].TopologyKey, nodes)
+		key := t.AntiAffinity[i].TopologyKey
+		if slot, ok := q.Single(nodes); !ok {
+			q.SelectPods(t.AntiAffinity[i])
+			avoid(q, key, nodes)
+		} else if q.AnyNear(slot, key, t.AntiAffinity[i]) {
+			nodes.Remove(slot)
+		}
 	}
 }
 
 // FilterExisting removes the nodes where bound pods' anti-affinity repels the pod.
 func FilterExisting(q *index.Query, nodes bitset.Set) {
 	for _, link := range q.Repelling() {
-		repel(q, link, nodes)
+		if slot, ok := q.Single(nodes); !ok {
+			repel(q, link, nodes)
+		} else if q.AnyOfNear(slot, link.TopologyKey, link.Owners) {
+			nodes.Remove(slot)
+		}
 	}
 }
 

@@ -112,6 +112,16 @@ func (r *Required) Filter(q *index.Query, nodes bitset.Set) {
 	if r.Terms == nil {
 		return
 	}
+	if slot, ok := q.Single(nodes); ok {
+		for i, candidate := 0, nodes.Has(slot); candidate && i < len(r.Terms); i++ {
+			nodes.Add(slot)
+			if r.Terms[i].Filter(q, nodes); nodes.Has(slot) {
+				return
+			}
+		}
+		nodes.Remove(slot)
+		return
+	}
 	defer q.Release(q.Mark())
 	candidates, matching := q.Borrow(nodes), q.Borrow(nil)
 	clear(nodes)

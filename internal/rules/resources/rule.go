@@ -140,6 +140,13 @@ func Free(s *store.Store, slot int, name corev1.ResourceName) int64 {
 }
 
 func filter(q *rule.Query, nodes bitset.Set) {
+	if slot, ok := q.Single(nodes); ok {
+		t := newTrial(q)
+		if t.Start(slot); !t.Passes(nil) {
+			nodes.Remove(slot)
+		}
+		return
+	}
 	own := ownOf(q.Store, q.Self)
 	for amount := range demandOf(&q.Pod.Spec).Wanted.Amounts {
 		if amount.Value = enforced(q, amount); amount.Value > 0 {

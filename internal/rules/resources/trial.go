@@ -47,7 +47,7 @@ func (t *trial) Start(slot int) {
 }
 
 func (t *trial) Shift(id int, sign int64) {
-	usage := &demandOf(t.q.Store.Spec(id)).Bound
+	usage := demandOf(t.q.Store.Spec(id)).BoundIn(&t.q.Store.Gates)
 	for i := range t.needs {
 		t.needs[i].free -= sign * usage.of(t.needs[i].Name)
 	}
@@ -59,7 +59,7 @@ func (t *trial) Passes(added []*store.Nominee) bool {
 		n := &t.needs[i]
 		n.held = 0
 		for _, pod := range added {
-			n.held += demandOf(&pod.Spec).Bound.of(n.Name)
+			n.held += demandOf(&pod.Spec).BoundIn(&t.q.Store.Gates).of(n.Name)
 		}
 		passes = passes && !n.short()
 	}
@@ -89,4 +89,20 @@ func reason(name corev1.ResourceName) string {
 // resolvable reports whether evictions could make room for a request.
 func resolvable(request Amount, allocatable int64) bool {
 	return request.Name == corev1.ResourcePods || request.Value <= allocatable
+}
+
+func (t *trial) Size(spec *store.Spec) rule.Size {
+	plain := demandOf(spec).BoundIn(&t.q.Store.Gates).Plain
+	return rule.Size{plain.CPU, plain.Memory}
+}
+
+func (t *trial) Lack() (lack rule.Size) {
+	for i := range t.needs {
+		if n := &t.needs[i]; n.Name == corev1.ResourceCPU {
+			lack[0] = n.Value - n.free
+		} else if n.Name == corev1.ResourceMemory {
+			lack[1] = n.Value - n.free
+		}
+	}
+	return lack
 }
