@@ -108,6 +108,9 @@ func (c *claim) classIn(s *store.Store) string {
 }
 
 func claimChanged(s *store.Store, id int, key store.Key, old, now *claim) {
+	if old != nil && now != nil && old.volume == now.volume && old.classIn(s) == now.classIn(s) && old.defaulted == now.defaulted && ptr.Equal(old.controller, now.controller) {
+		return // it stands for the same disk
+	}
 	l := links.Edit(s)
 	if old != nil && old.volume != "" {
 		l.claimsOf.Put(old.volume, id, false)

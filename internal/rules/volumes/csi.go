@@ -103,9 +103,9 @@ func readCapacity(c *storagev1.CSIStorageCapacity, _ bool) (capacity, error) {
 }
 
 func capacityChanged(s *store.Store, _ int, _ store.Key, old, now *capacity) {
-	for i, c := range [...]*capacity{old, now} {
+	for _, c := range [...]*capacity{now, old} { // in this order, so that its shelf stays
 		if c != nil && c.room != nil {
-			putOffer(s, stock{c.class, true}, &c.nodes, c.room, i == 1)
+			putOffer(s, stock{c.class, true}, &c.nodes, c.room, c == now)
 		}
 	}
 }

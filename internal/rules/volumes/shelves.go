@@ -107,7 +107,7 @@ func putOffer(s *store.Store, k stock, reach *nodeaffinity.Required, o *offer, p
 	if at, _ := slices.BinarySearchFunc(sh.offers, o, k.compare); present {
 		sh.offers = slices.Insert(sh.offers, at, o)
 	} else {
-		at += slices.Index(sh.offers[at:], o) // two capacities may have one key before it is defaulted
+		at += slices.Index(sh.offers[at:], o) // its update may stand before it
 		sh.offers = bitset.Shrink(slices.Delete(sh.offers, at, at+1))
 	}
 	switch {

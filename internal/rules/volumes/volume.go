@@ -70,8 +70,10 @@ func volumeChanged(s *store.Store, id int, key store.Key, old, now *volume) {
 		if v != nil && v.claimed {
 			l.reserved.Put(v.claim, id, i == 1)
 		}
+	}
+	for _, v := range [...]*volume{now, old} { // in this order, so that its shelf stays
 		if v != nil && v.free != nil {
-			putOffer(s, stock{class: v.class}, &v.affinity, v.free, i == 1)
+			putOffer(s, stock{class: v.class}, &v.affinity, v.free, v == now)
 		}
 	}
 	if old != nil && now != nil && old.disk == now.disk {
