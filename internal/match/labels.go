@@ -10,7 +10,7 @@ var seed = maphash.MakeSeed()
 // HashKey hashes the key of a label, alike throughout one process.
 func HashKey(key string) uint32 { return uint32(maphash.String(seed, key)) }
 
-// A Label is a key and its value. It is plain data.
+// A Label is a key and its value.
 type Label struct {
 	Key, Value string
 

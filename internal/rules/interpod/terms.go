@@ -25,7 +25,7 @@ type Terms struct {
 	Faults []Fault
 }
 
-// A Fault is the first malformed term of a list. It is plain data.
+// A Fault is the first malformed term of a list.
 type Fault struct {
 	Kind     match.Kind
 	Position int32

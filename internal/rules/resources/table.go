@@ -128,7 +128,7 @@ func (t *Table) CanCharge(slot int, u *Usage, own *Own) error {
 }
 
 // Own is the stored record of the pod being asked about, which is left out of
-// every total. It is plain data.
+// every total.
 type Own struct {
 	Slot int // -1 if there is none
 	Usage

@@ -12,7 +12,7 @@ import (
 	"github.com/podfit/podfit/internal/match"
 )
 
-// A Constraint is one compiled constraint. It is plain data.
+// A Constraint is one compiled constraint.
 type Constraint struct {
 	Selector            match.Selector
 	Key                 string
@@ -93,7 +93,7 @@ func (cs Constraints) selecting(selector match.Selector, buffer []Constraint) Co
 }
 
 // Inclusion holds the nodes that pass the pod's node affinity, and those whose
-// taints it tolerates. It is plain data.
+// taints it tolerates.
 type Inclusion struct {
 	Affinity, Taints bitset.Set
 }
