@@ -26,6 +26,7 @@ type Gates struct {
 	NoDriverCheck         bool // a CSI driver that is missing on a node does not reject it
 	ResizeByContainer     bool // a resizing pod is charged each container's largest request, not the largest sum
 	UncountedImageVolumes bool // image volumes do not raise ImageLocality's ceiling
+	NoBindMountOptions    bool // there is no such field, and so no node feature for it
 	SilentPreemption      bool // a preemption that succeeds adds nothing to the message
 	ChargeAllBudgets      bool // a victim is charged to all its disruption budgets, even past one that it violates
 	DeallocationMessage   bool // DynamicResources puts its own words before those of preemption
@@ -38,7 +39,7 @@ type Gates struct {
 	NoDeclaredFeatures  bool // nodes need not declare the features that a pod uses
 	NoPodLevelResize    bool // the pod-level resources in a pod's status are ignored
 	NoDeviceResources   bool // a DeviceClass provides no extended resource
-	TranslateIfMigrated bool // attach limits count an in-tree volume only if the CSINode lists its plugin as migrated
+	TranslateIfMigrated bool // attach limits count an in-tree Portworx volume only if the CSINode lists its plugin as migrated
 
 	// 1.34.
 
@@ -54,6 +55,7 @@ func Of(minor int) Gates {
 
 		NoStorageScore: to36, NoDriverCheck: to36, ResizeByContainer: to36, UncountedImageVolumes: to36,
 		SilentPreemption: to36, ChargeAllBudgets: to36, DeallocationMessage: to36, OneStatefulPodAtATime: to36,
+		NoBindMountOptions: to36,
 
 		BalanceAfter: to35, NoImageVolumes: to35, NoDeclaredFeatures: to35, NoPodLevelResize: to35,
 		NoDeviceResources: to35, TranslateIfMigrated: to35,

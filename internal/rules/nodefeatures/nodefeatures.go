@@ -28,6 +28,9 @@ type feature struct {
 	neededBy    func(*corev1.PodSpec) bool
 }
 
+const bindMountOptions = "VolumeBindMountOptions"
+
+// features lists the newest last.
 var features = [...]feature{
 	{"RestartAllContainersOnContainerExits", "spec.containers[*].restartPolicyRules", func(spec *corev1.PodSpec) bool {
 		return anyContainer(spec, func(c *corev1.Container) bool {
@@ -39,7 +42,7 @@ var features = [...]feature{
 	{"UserNamespacesHostNetworkSupport", "spec.hostUsers", func(spec *corev1.PodSpec) bool {
 		return spec.HostNetwork && spec.HostUsers != nil && !*spec.HostUsers
 	}},
-	{"VolumeBindMountOptions", "spec.containers[*].volumeMounts", func(spec *corev1.PodSpec) bool {
+	{bindMountOptions, "spec.containers[*].volumeMounts", func(spec *corev1.PodSpec) bool {
 		return anyContainer(spec, func(c *corev1.Container) bool { return trim.HasBindOptions(c.VolumeMounts) }) ||
 			slices.ContainsFunc(spec.EphemeralContainers, func(c corev1.EphemeralContainer) bool { return trim.HasBindOptions(c.VolumeMounts) })
 	}},
@@ -90,6 +93,9 @@ var data = rule.Data{
 
 func needsOf(q *rule.Query) needs {
 	if list := parts.Get[needs](q.Pod.Parts); list != nil && !q.Profile.Gates.NoDeclaredFeatures {
+		if last := len(*list) - 1; q.Profile.Gates.NoBindMountOptions && (*list)[last].name == bindMountOptions {
+			return (*list)[:last]
+		}
 		return *list
 	}
 	return nil

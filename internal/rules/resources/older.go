@@ -37,7 +37,8 @@ func (r *reader) resizing(request *Request) bool {
 			!(maps.EqualFunc(status.Resources.Requests, c.Resources.Requests, resource.Quantity.Equal) &&
 				maps.EqualFunc(status.AllocatedResources, c.Resources.Requests, resource.Quantity.Equal))
 	}
-	return r.infeasible || request.Bound.Plain != request.Wanted.Plain || !slices.Equal(request.Bound.Others, request.Wanted.Others) ||
+	bound, wanted := &request.Bound, &request.Wanted
+	return r.infeasible || bound.Plain != wanted.Plain || bound.Padded != wanted.Padded || !slices.Equal(bound.Others, wanted.Others) ||
 		r.pod.Spec.Resources != nil && r.pod.Status.Resources != nil ||
 		len(r.pod.Status.ContainerStatuses)+len(r.pod.Status.InitContainerStatuses) > 0 &&
 			(slices.ContainsFunc(r.pod.Spec.Containers, differs) || slices.ContainsFunc(r.pod.Spec.InitContainers, differs))

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	csiplugins "k8s.io/csi-translation-lib/plugins"
+
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/cow"
 	"github.com/podfit/podfit/internal/rule"
@@ -160,7 +162,7 @@ func loadOn(q *rule.Query, wanted []heldDisk, driver string, slot int, c changes
 		return l
 	}
 	counts := func(d disk) bool {
-		return d.plugin == "" || !q.Profile.Gates.TranslateIfMigrated || slices.Contains(n.migrated, d.plugin)
+		return d.plugin != csiplugins.PortworxVolumePluginName || !q.Profile.Gates.TranslateIfMigrated || slices.Contains(n.migrated, d.plugin)
 	}
 	if len(c.gone)+len(c.added) == 0 && (q.Self < 0 || q.Host(q.Self) != slot) && !(q.Profile.Gates.TranslateIfMigrated && t.inTree.Has(slot)) {
 		l.added = countNew(wanted, driver, func(d disk) bool { return counts(d) && !t.holders.Get(d.id).Has(slot) })
