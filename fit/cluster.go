@@ -52,8 +52,8 @@ func NewCluster(options ...Option) (*Cluster, error) {
 }
 
 // Configure replaces all the cluster's options and keeps its objects, for a caller
-// who learns the scheduler's release or configuration late. Simulations keep the
-// options that they had. On an error nothing changes.
+// who learns the scheduler's release or configuration late. Its plugins must stay the
+// same. Simulations keep the options that they had. On an error nothing changes.
 func (c *Cluster) Configure(options ...Option) error {
 	var setup engine.Setup
 	for i, option := range options {
@@ -65,10 +65,10 @@ func (c *Cluster) Configure(options ...Option) error {
 		}
 	}
 	config, err := setup.Build()
-	if err == nil {
-		c.engine().Configure(config)
+	if err != nil {
+		return err
 	}
-	return err
+	return c.engine().Configure(config)
 }
 
 // state is what a Cluster and a Simulation have in common.

@@ -30,12 +30,14 @@ const (
 	NodeResourcesBalancedAllocation
 	ImageLocality
 	VolumeBinding
+	DynamicResources // given by the module fit/dra
+	Custom           // the weighted sum of the scores of a caller's plugins, which may exceed Max
 )
 
 var names = [len(Weights{})]string{
 	"TaintToleration", "NodeAffinity", "NodeResourcesFit",
 	"PodTopologySpread", "InterPodAffinity", "NodeResourcesBalancedAllocation",
-	"ImageLocality", "VolumeBinding",
+	"ImageLocality", "VolumeBinding", "DynamicResources", "Custom",
 }
 
 // String returns the plugin's name in a scheduler configuration.
@@ -83,7 +85,7 @@ func (p Plugin) Scale(raw, lowest, highest int64) int64 {
 			return Max
 		}
 		return Max - Max*raw/highest
-	case NodeAffinity:
+	case NodeAffinity, DynamicResources:
 		if highest > 0 {
 			return Max * raw / highest
 		}
@@ -108,7 +110,7 @@ func (p Plugin) Scale(raw, lowest, highest int64) int64 {
 // Check returns an error for a normalised score outside 0 to Max, which makes
 // the scheduler give up on the pod. Only malformed objects lead to one.
 func (p Plugin) Check(normalized int64) error {
-	if normalized < 0 || normalized > Max {
+	if p != Custom && (normalized < 0 || normalized > Max) {
 		return fmt.Errorf("plugin %s gives the score %d, outside 0 to %d", p, normalized, Max)
 	}
 	return nil
@@ -116,7 +118,7 @@ func (p Plugin) Check(normalized int64) error {
 
 // Weights holds a weight for each Plugin. It is a plain value, and the zero
 // value turns every score off.
-type Weights [VolumeBinding + 1]int32
+type Weights [Custom + 1]int32
 
 // DefaultWeights returns the weights of the default profile.
 func DefaultWeights() Weights {
@@ -129,6 +131,8 @@ func DefaultWeights() Weights {
 		NodeResourcesBalancedAllocation: 1,
 		ImageLocality:                   1,
 		VolumeBinding:                   1,
+		DynamicResources:                2,
+		Custom:                          1,
 	}
 }
 

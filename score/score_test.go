@@ -88,7 +88,7 @@ func TestKnownResourceScores(t *testing.T) {
 
 func TestAddChangesNothingOnAnError(t *testing.T) {
 	w, totals := score.DefaultWeights(), []int64{1, 2}
-	require.Equal(t, score.Weights{3, 2, 1, 2, 2, 1, 1, 1}, w)
+	require.Equal(t, score.Weights{3, 2, 1, 2, 2, 1, 1, 1, 2, 1}, w)
 	require.EqualError(t, w.Add(totals, 99, []int64{1, 1}), "unknown score plugin Plugin(99)")
 	require.ErrorContains(t, w.Add(totals, score.NodeAffinity, []int64{1}), "1 scores for 2 totals")
 	require.ErrorContains(t, w.Add(totals, score.NodeAffinity, []int64{1, 101}), "NodeAffinity gives the score 101")

@@ -89,6 +89,7 @@ func readGroup(sim *fit.Simulation, source *NodeGroup) (*group, error) {
 		cost: cmp.Or(source.Cost, 1), size: source.Size, max: cmp.Or(source.Max, MaxCount),
 	}
 	g.template.Status.Images, g.template.Status.VolumesAttached = nil, nil // a new node has neither
+	metav1.SetMetaDataAnnotation(&g.template.ObjectMeta, fit.CopyOf, g.template.Name)
 	if source.Limit > 0 {
 		g.max = min(g.max, max(0, source.Limit-source.Size))
 	}

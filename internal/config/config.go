@@ -42,6 +42,20 @@ type Profile struct {
 	// Weights holds the weight of each plugin at Score.
 	Weights map[string]int32
 	Args
+	// RawArgs holds the JSON of each plugin's arguments, as they were given.
+	RawArgs map[string][]byte
+}
+
+// Enables reports whether any profile runs a plugin.
+func (c *Config) Enables(name string) bool {
+	for _, p := range c.Profiles {
+		for point := range p.Plugins {
+			if p.Runs(name, point) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // document is the whole of a configuration. Fields that placement does not read
@@ -140,6 +154,12 @@ func (g *givenProfile) resolve(gates release.Gates, ignored []string) (p Profile
 	}
 	if p.Plugins, p.Weights, err = g.Plugins.resolve(gates); err != nil {
 		return p, fmt.Errorf("plugins.%w", err)
+	}
+	for _, given := range g.PluginConfig {
+		if p.RawArgs == nil {
+			p.RawArgs = map[string][]byte{}
+		}
+		p.RawArgs[given.Name] = given.Args
 	}
 	p.Args, err = resolveArgs(g.PluginConfig, gates, g.Plugins.builds(NodeResourcesFit, gates), ignored)
 	return p, err

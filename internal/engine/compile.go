@@ -48,6 +48,9 @@ func (s *State) Compile(p *rule.Pod, pod *corev1.Pod, origin Origin) error {
 		if err == nil {
 			p.Source, err = store.Encode(admitted, "", nil)
 		}
+		if err == nil && len(s.Config().Plugins) > 0 {
+			p.Object = objectOf(p, admitted)
+		}
 		return err
 	})
 }

@@ -11,12 +11,14 @@ import (
 	"github.com/podfit/podfit/internal/config"
 	"github.com/podfit/podfit/internal/release"
 	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/rules/plugins"
 	"github.com/podfit/podfit/internal/store"
 )
 
 // A Config is what a State is set up with. It is immutable.
 type Config struct {
-	Origin Origin
+	Origin  Origin
+	Plugins plugins.List
 	// Profile is the default scheduler's, or else the first. It also answers for
 	// the pods of schedulers that have none.
 	Profile rule.Profile
@@ -44,6 +46,7 @@ type Setup struct {
 	Gates         release.Gates
 	File          []byte // a KubeSchedulerConfiguration, unless nil
 	SchedulerName string // replaces that of the only profile, unless ""
+	Plugins       plugins.List
 
 	// These edit each profile: before it is compiled, and after.
 	Args  []func(*config.Args)
@@ -52,14 +55,14 @@ type Setup struct {
 
 // Build returns the configuration, which keeps nothing of the Setup.
 func (s *Setup) Build() (*Config, error) {
-	c, defaults := &Config{Origin: s.Origin}, config.Default(s.Gates)
+	c, defaults := &Config{Origin: s.Origin, Plugins: s.Plugins}, config.Default(s.Gates)
 	file := &config.Config{Profiles: []config.Profile{defaults}}
 	if s.File != nil {
 		var err error
 		if file, err = config.Read(s.File, s.Gates); err != nil {
 			return nil, fmt.Errorf("KubeSchedulerConfiguration: %w", err)
 		}
-		c.kubelet = s.compile(&defaults, nil) // no scheduler has a say there
+		c.kubelet = s.compile(&defaults, &config.Config{}) // no scheduler has a say there
 	}
 	if s.SchedulerName != "" {
 		if len(file.Profiles) > 1 {
@@ -70,7 +73,7 @@ func (s *Setup) Build() (*Config, error) {
 	served := map[string]bool{}
 	main := max(0, slices.IndexFunc(file.Profiles, func(p config.Profile) bool { return p.SchedulerName == corev1.DefaultSchedulerName }))
 	for i := range file.Profiles {
-		p := s.compile(&file.Profiles[i], file.Extenders)
+		p := s.compile(&file.Profiles[i], file)
 		served[p.SchedulerName], p.Served = true, served
 		if i == main {
 			c.Profile = *p
@@ -87,8 +90,13 @@ func (s *Setup) Build() (*Config, error) {
 var defaultConfig, _ = new(Setup).Build() // only a file can be at fault
 
 // Configure replaces the configuration. Call it while the journal is not open.
-func (s *State) Configure(c *Config) {
-	_ = s.Write(func(st *store.Store) error {
+func (s *State) Configure(c *Config) error {
+	return s.Write(func(st *store.Store) error {
+		if old := s.config.Load(); old != nil || st.Words() > 0 {
+			if err := samePlugins(s.Config().Plugins, c.Plugins); err != nil {
+				return err
+			}
+		}
 		if gates := c.Profile.Gates; gates != st.Gates { // releases charge some pods differently
 			holdAll(st, false)
 			st.Gates = gates

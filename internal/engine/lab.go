@@ -4,8 +4,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/rules/plugins"
 	"github.com/podfit/podfit/internal/rules/taints"
 	"github.com/podfit/podfit/internal/rules/volumes"
 	"github.com/podfit/podfit/internal/store"
@@ -37,7 +39,7 @@ func (l *lab) Add(node *corev1.Node, p *rule.Pod) bool {
 		}
 	})
 	model := node.Name
-	node.Annotations = map[string]string{"podfit/copy-of": model}
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, plugins.CopyOf, model)
 	node.Name, node.Labels[corev1.LabelHostname] = newNode, newNode
 	// A new node has neither the old one's cordon nor its ailments.
 	node.Spec.Unschedulable = false
@@ -54,7 +56,7 @@ func (l *lab) try(node *corev1.Node, model string, pods []*corev1.Pod, p *rule.P
 		err = trial.Write(func(s *store.Store) error {
 			putNode(s, node, puts)
 			volumes.CopyCSINode(s, model, node.Name)
-			return nil
+			return trial.Config().Plugins.Set(s, store.Key{Name: node.Name}, node)
 		})
 	}
 	for i := 0; i < len(pods) && err == nil; i++ {

@@ -12,6 +12,7 @@ import (
 	"github.com/podfit/podfit/internal/admit"
 	"github.com/podfit/podfit/internal/cow"
 	"github.com/podfit/podfit/internal/match"
+	"github.com/podfit/podfit/internal/rules/plugins"
 	"github.com/podfit/podfit/internal/store"
 )
 
@@ -104,6 +105,9 @@ func NodeIn(s *store.Store, name string) (*corev1.Node, error) {
 	slot, err := FindNode(s, name)
 	if err != nil {
 		return nil, err
+	}
+	if whole := plugins.Node(s, name); whole != nil {
+		return whole.DeepCopy(), nil
 	}
 	node := &corev1.Node{Spec: corev1.NodeSpec{Taints: slices.Clone(s.Taints(slot)), Unschedulable: s.Cordoned().Has(slot)}}
 	node.Name, node.UID, node.Labels = name, *nodeUIDs.In(s).At(slot), s.NodeLabels().Labels(slot)

@@ -174,7 +174,8 @@ func (s *State) Place(p *rule.Pod, node string) error {
 			replicas++
 			meta.Name = replicaName(p, replicas)
 		}
-		if err = bind(st, &meta, &p.Facts, &p.Spec, node); err == nil {
+		err = s.placeWithPlugins(p, meta.Name, node, func() error { return bind(st, &meta, &p.Facts, &p.Spec, node) })
+		if err == nil {
 			s.replicas = replicas
 			s.reserve(st, p, slot, meta.Name)
 		}

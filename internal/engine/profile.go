@@ -9,16 +9,17 @@ import (
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/rules/interpod"
 	"github.com/podfit/podfit/internal/rules/nodeaffinity"
-	"github.com/podfit/podfit/internal/rules/plugins"
 	"github.com/podfit/podfit/internal/rules/resources"
 	"github.com/podfit/podfit/internal/rules/spread"
 	"github.com/podfit/podfit/internal/rules/volumes"
+	"github.com/podfit/podfit/score"
 )
 
 // compile turns the plugins of a profile into rules and scores.
-func (s *Setup) compile(given *config.Profile, extenders []config.Extender) *rule.Profile {
-	p := &rule.Profile{SchedulerName: given.SchedulerName, Gates: s.Gates, Data: data, PostFilters: given.Plugins[config.PostFilter]}
-	p.Rules, p.Early = rulesOf(given)
+func (s *Setup) compile(given *config.Profile, file *config.Config) *rule.Profile {
+	p := &rule.Profile{SchedulerName: given.SchedulerName, Gates: s.Gates, Data: data}
+	p.PreFilters, p.PostFilters = given.Plugins[config.PreFilter], given.Plugins[config.PostFilter]
+	p.Rules, p.Early = s.rulesOf(given)
 	p.Fault = given.Fault()
 	for _, row := range Scores {
 		for _, plugin := range row.Plugins {
@@ -33,12 +34,15 @@ func (s *Setup) compile(given *config.Profile, extenders []config.Extender) *rul
 		}
 		p.Scores = append(p.Scores, row)
 	}
+	if !given.Runs(config.VolumeBinding, config.Filter) {
+		p.Weights[score.VolumeBinding] = 0 // it rates the volumes that its filter has found
+	}
 	args := given.Args
 	for _, edit := range s.Args {
 		edit(&args)
 	}
 	addArgs(&p.Args, &args)
-	plugins.AddUnknown(p, given, extenders)
+	s.Plugins.AddTo(p, given, file)
 	for _, edit := range s.Edits {
 		edit(p)
 	}
@@ -76,11 +80,11 @@ func addArgs(list *parts.List, a *config.Args) {
 // rulesOf returns the rules in the order of their plugins' filters, and those that
 // settle something early in the order of their preFilters. A rule that no
 // configuration controls stays behind the one that it follows in the table.
-func rulesOf(given *config.Profile) (rules, early []*rule.Rule) {
+func (s *Setup) rulesOf(given *config.Profile) (rules, early []*rule.Rule) {
 	filterAt, earlyAt := map[*rule.Rule]int{}, map[*rule.Rule]int{}
 	lastFilter, lastEarly := -1, -1
 	for _, r := range Rules {
-		if config.HasFilter(r.Plugin) {
+		if r = s.Plugins.Replace(r); config.HasFilter(r.Plugin) {
 			filter, pre := slices.Index(given.Plugins[config.Filter], r.Plugin), slices.Index(given.Plugins[config.PreFilter], r.Plugin)
 			switch {
 			case filter < 0 && pre < 0:

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/podfit/podfit/internal/explain"
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/rule"
@@ -35,7 +37,7 @@ func (s *State) Ask(p *rule.Pod, run func(*rule.Query) error) error {
 	q.Reset(&s.store, s.Config().ProfileOf(p), p)
 	err := q.Validate()
 	if err == nil {
-		err = run(q)
+		err = cmp.Or(run(q), q.Err)
 	}
 	if err != nil {
 		return p.Wrap(err)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/rules/plugins"
 	"github.com/podfit/podfit/internal/store"
 )
 
@@ -56,7 +57,7 @@ func PodIn(s *store.Store, id int) *corev1.Pod {
 	} else if facts.Unready {
 		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse})
 	}
-	if spec.Source == "" {
+	if plugins.Annotate(s, pod); spec.Source == "" {
 		pod.Annotations = map[string]string{placedAnnotation: name}
 		maps.Copy(pod.Annotations, spec.Annotations)
 		priority := spec.Priority

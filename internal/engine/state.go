@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -113,21 +114,26 @@ func (s *State) identify(object runtime.Object) (identity, error) {
 	if object == nil {
 		return identity{}, errors.New("the object is nil")
 	}
-	value := reflect.ValueOf(object)
-	for _, kind := range Kinds {
-		if kind.Type != value.Type() {
-			continue
-		}
-		if value.IsNil() {
-			return identity{}, fmt.Errorf("the %s is nil", kind.Name())
-		}
-		o := identityOf(kind, object.(metav1.Object), s.Config().Origin)
-		if o.key.Name == "" {
-			return o, o.wrap(errors.New("metadata.name is empty"))
-		}
-		return o, nil
+	var kind *store.Kind
+	value, c := reflect.ValueOf(object), s.Config()
+	if i := slices.IndexFunc(Kinds, func(k *store.Kind) bool { return k.Type == value.Type() }); i >= 0 {
+		kind = Kinds[i]
 	}
-	return identity{}, fmt.Errorf("%w: %T", ErrUnsupportedKind, object)
+	if len(c.Plugins) > 0 && (kind == &podKind || kind == &nodeKind || c.Plugins.Read(object)) {
+		kind = withPlugins(c.Plugins, kind, object)
+	}
+	meta, named := object.(metav1.Object)
+	switch {
+	case kind == nil || !named || value.Kind() != reflect.Pointer:
+		return identity{}, fmt.Errorf("%w: %T", ErrUnsupportedKind, object)
+	case value.IsNil():
+		return identity{}, fmt.Errorf("the %s is nil", kind.Name())
+	}
+	o := identityOf(kind, meta, c.Origin)
+	if o.key.Name == "" {
+		return o, o.wrap(errors.New("metadata.name is empty"))
+	}
+	return o, nil
 }
 
 func identityOf(kind *store.Kind, object metav1.Object, origin Origin) identity {

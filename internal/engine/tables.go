@@ -63,6 +63,8 @@ var Scores = []*rule.Score{
 	&interpod.Score,
 	&images.Score,
 	&volumes.Score,
+	&plugins.DeviceScore,
+	&plugins.Score,
 }
 
 // Kinds is the table of the kinds that are stored, the commonest first. It must

@@ -20,11 +20,15 @@ type explainer struct {
 	*rule.Survey
 	e     *Explanation
 	child []int32 // by class, its child for the finding being recorded
+	fault string  // the first error that a plugin has met in a trial
 }
 
 // All explains every node. Its errors are those of scoring.
 func All(q *rule.Query) (*Explanation, error) {
 	x := survey(q, q.Nodes())
+	if q.Err != nil {
+		return nil, q.Err
+	}
 	e := x.e
 	e.byName = sync.OnceValue(func() map[string]int {
 		slots := make(map[string]int, e.nodes.Len())
@@ -160,7 +164,14 @@ func (x *explainer) noteScores() error {
 	set.Fill(x.Index)
 	nodes := set.Bits(x.Index)
 	x.Filter(nodes)
-	x.e.scores = make([]pluginScores, len(x.Profile.Weights))
+	listed := 0 // the last plugins are in few profiles
+	for _, s := range x.Profile.Scores {
+		listed = max(listed, int(slices.Max(s.Plugins))+1)
+	}
+	x.e.scores = make([]pluginScores, listed)
+	if err := x.ScoreWith(&set, &score.Weights{}); err != nil && set.Len() > 1 { // some plugins fail even with no weight
+		return err
+	}
 	for _, s := range x.Profile.Scores {
 		for _, plugin := range s.Plugins {
 			weight := x.Profile.Weights[plugin]

@@ -2,6 +2,8 @@ package explain
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/podfit/podfit/internal/bitset"
@@ -86,6 +88,14 @@ func (x *explainer) trialStatus(slot int) rule.Status {
 				status := statusOf(findings[at:], slot)
 				status.Plugin = r.Plugin
 				return status
+			} else if r.Judge != nil {
+				reason, err := r.Judge(x.Query, slot)
+				if err != nil {
+					x.fault = cmp.Or(x.fault, fmt.Sprintf("running %q filter plugin: %v", cmp.Or(r.Plugin, r.Name), errors.Unwrap(err)))
+				}
+				if reason != "" || err != nil {
+					return rule.Status{Reasons: []string{reason}, Plugin: r.Plugin}
+				}
 			}
 		}
 	}

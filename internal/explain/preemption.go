@@ -2,7 +2,10 @@ package explain
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/podfit/podfit/internal/config"
 	"github.com/podfit/podfit/internal/preempt"
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/store"
@@ -15,6 +18,8 @@ type Preemption struct {
 	Violations int
 	Message    string
 	Obstacle   Obstacle
+
+	aborted bool // by a plugin's error, which is then the whole message
 }
 
 // An Obstacle is why no eviction helps. It is a plain value.
@@ -28,6 +33,7 @@ const (
 	Unresolvable             // no node fails for the sake of its pods
 	NoLowerPriority          // those that do have no pod that it may evict
 	StillFails               // even with those pods gone
+	TurnedOff                // the profile does not preempt
 )
 
 // Preempt returns what the scheduler's PostFilter makes of the pod. It is zero if the
@@ -40,24 +46,68 @@ func Preempt(q *rule.Query) Preemption {
 	return preemption(q, func() *explainer { return survey(q, q.Nodes()) })
 }
 
-// preemption calls surveyed only if it has to say why no eviction helps.
+// preemption mirrors upstream's RunPostFilterPlugins. It calls surveyed only if it has
+// to say why no eviction helps.
 func preemption(q *rule.Query, surveyed func() *explainer) Preemption {
+	if q.Nodes().Empty() || q.Pod.Pinned != "" {
+		return Preemption{}
+	}
+	p, search := Preemption{Obstacle: TurnedOff}, q.Search()
+	// Asked now, since a search for victims would show the plugin more nodes.
+	devices, prepared := deviceWords(q, search)
+	var words []string
+	for _, plugin := range q.Profile.PostFilters {
+		switch {
+		case plugin == config.DefaultPreemption:
+			if p = evictions(q, search, surveyed); p.Node != "" || p.aborted {
+				return p
+			}
+			words = append(words, p.Message)
+		case plugin != config.DynamicResources:
+		case !prepared: // it trips over the state that it never got to write
+			return Preemption{Message: "not found", Obstacle: Unresolvable}
+		case devices != "":
+			words = append(words, devices)
+		}
+	}
+	p.Message = strings.Join(words, ", ")
+	return p
+}
+
+// deviceWords returns those of the PostFilter of DynamicResources, if its preFilter has run.
+func deviceWords(q *rule.Query, search rule.Search) (words string, prepared bool) {
+	at, rejector := slices.Index(q.Profile.PreFilters, config.DynamicResources), slices.Index(q.Profile.PreFilters, search.RejectedBy)
+	if at < 0 || search.Rejection != "" && rejector >= 0 && rejector < at {
+		return "", false
+	}
+	for r := range q.Rules {
+		if r.PostFilter != nil {
+			words = r.PostFilter(q)
+		}
+	}
+	return words, true
+}
+
+// evictions mirrors the PostFilter of DefaultPreemption.
+func evictions(q *rule.Query, early rule.Search, surveyed func() *explainer) Preemption {
 	const prefix = "preemption: "
 	switch {
-	case q.Nodes().Empty() || q.Pod.Pinned != "":
-		return Preemption{}
-	case q.Search().Rejection != "":
-		// DynamicResources goes first, and trips over the state that it never got to write.
-		return Preemption{Message: "not found", Obstacle: Unresolvable}
 	case q.Pod.NeverPreempts:
 		return Preemption{Message: prefix + "not eligible due to preemptionPolicy=Never.", Obstacle: NeverPreempts}
 	case awaitsVictims(q):
 		return Preemption{Message: prefix + "not eligible due to a terminating pod on the nominated node.", Obstacle: AwaitingVictims}
 	}
 	search := preempt.NewSearch(q)
-	best := search.Best()
+	var best preempt.Choice
+	if early.Rejection == "" {
+		best = search.Best()
+	}
 	if best.Victims == nil {
-		counts, obstacle := surveyed().countObstacles(search)
+		x := surveyed()
+		counts, obstacle := x.countObstacles(search)
+		if x.fault != "" {
+			return Preemption{Message: prefix + x.fault, Obstacle: obstacle, aborted: true}
+		}
 		return Preemption{Message: prefix + unavailable(q.Nodes().Len(), histogram(counts)), Obstacle: obstacle}
 	}
 	p := Preemption{Node: q.Roster().Name(best.Slot), Violations: best.Violations}
@@ -65,7 +115,9 @@ func preemption(q *rule.Query, surveyed func() *explainer) Preemption {
 		namespace, name := q.PodName(int(v.ID))
 		p.Victims = append(p.Victims, store.Key{Namespace: namespace, Name: name})
 	}
-	p.Message = fmt.Sprintf("%sfound a potential placement for pod on node %s, preempting %d victims", prefix, p.Node, len(p.Victims))
+	if !q.Profile.Gates.SilentPreemption {
+		p.Message = fmt.Sprintf("%sfound a potential placement for pod on node %s, preempting %d victims", prefix, p.Node, len(p.Victims))
+	}
 	return p
 }
 

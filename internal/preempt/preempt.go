@@ -86,7 +86,7 @@ func (s *Search) Best() (best Choice) {
 			break
 		}
 		smallerName := best.Victims == nil || q.Roster().Name(next.slot) < q.Roster().Name(best.Slot)
-		if !smallerName && next.floor == lowest || !s.EvictAll(next.slot) || !s.passes() {
+		if !smallerName && next.floor == lowest || !s.EvictAll(next.slot) || !s.passes() || !s.judged() {
 			continue
 		}
 		c := s.reprieve()
@@ -151,6 +151,18 @@ func (s *Search) passes() bool {
 	for _, t := range s.trials {
 		if !t.Passes(nil) || len(s.nominees) > 0 && !t.Passes(s.nominees) {
 			return false
+		}
+	}
+	return true
+}
+
+// judged asks the rules that are put to a node only once it passes the others.
+func (s *Search) judged() bool {
+	for r := range s.q.Rules {
+		if r.Judge != nil {
+			if reason, err := r.Judge(s.q, s.slot); reason != "" || err != nil {
+				return false
+			}
 		}
 	}
 	return true

@@ -18,7 +18,7 @@ func (r *Rule) FilterOnly() *Rule {
 func (r *Rule) EarlyOnly() *Rule {
 	half := &Rule{
 		ID: r.ID, Name: r.Name, Plugin: r.Plugin, Mirrors: r.Mirrors, Data: r.Data, Kinds: r.Kinds,
-		Reject: r.Reject, Narrow: r.Narrow, Abort: r.Abort, Unchecked: r.Unchecked,
+		Reject: r.Reject, Narrow: r.Narrow, Abort: r.Abort, Unchecked: r.Unchecked, PostFilter: r.PostFilter,
 	}
 	if r.Reject == nil && r.Narrow == nil {
 		return half
@@ -49,7 +49,7 @@ func (r *Rule) settle(q *Query, nodes bitset.Set) string {
 		return ""
 	}
 	for slot := range nodes.All() {
-		if !names[q.Roster().Name(slot)] {
+		if name := q.Roster().Name(slot); !names[name] && name != q.Pod.Nominated { // which is tried before the search begins
 			nodes.Remove(slot)
 		}
 	}

@@ -22,6 +22,8 @@ type Pod struct {
 	Manifest     bool   // whether it was taken for one, and not for a stored pod
 	Admitted     bool   // whether it is a manifest that has been through a cluster's admission
 	Nominated    string // the node that the scheduler tries first
+	// Object is the pod as a caller's plugins read it. It is nil unless a cluster with some has compiled it.
+	Object *corev1.Pod
 }
 
 // A Profile is the configuration of one scheduler. It is immutable once built.
@@ -35,13 +37,14 @@ type Profile struct {
 	Args          parts.List // each plugin's arguments; one that has none here uses its defaults
 
 	Early       []*Rule         // the rules that can Reject, Narrow or Abort, in the order of their preFilters
+	PreFilters  []string        // the plugins that run before any node is looked at, in order
 	PostFilters []string        // the plugins that try to help a pod that fits nowhere, in order
 	Served      map[string]bool // the scheduler names of this profile and of the others beside it
 	Fault       error           // why it schedules no pod at all, or nil
 	Unscored    Set             // what is unchecked in a ranking, although not in a verdict
 }
 
-// Handles reports whether the pods of a schedulerName are this scheduler's.
+// Handles reports whether the pods of a schedulerName are this scheduler's, by any of its profiles.
 func (p *Profile) Handles(schedulerName string) bool {
-	return cmp.Or(schedulerName, corev1.DefaultSchedulerName) == p.SchedulerName
+	return p.Served[cmp.Or(schedulerName, corev1.DefaultSchedulerName)]
 }

@@ -22,6 +22,8 @@ type Query struct {
 	// Serial changes with each Reset, so that scratch memory can tell when what it
 	// remembers is out of date. It is never 0.
 	Serial uint64
+	// Err is the first error that a rule has met on a node, which fails the query.
+	Err error
 
 	scratch      parts.List
 	trials       []RuleTrial
@@ -36,7 +38,7 @@ func (q *Query) Reset(s *store.Store, profile *Profile, p *Pod) {
 	q.Query.Reset(&s.Index, &p.Meta)
 	q.Store, q.Profile, q.Pod = s, profile, p
 	q.EmptyNamespaceLabels = profile.Gates.EmptyNamespaceLabels
-	q.Serial++
+	q.Serial, q.Err = q.Serial+1, nil
 	if q.lossy, q.blind = 0, 0; len(s.Withheld) > 0 {
 		q.weighLosses()
 	}
@@ -98,9 +100,10 @@ func (q *Query) Abort() error {
 // A Search is what the scheduler settles before it looks at any node. Its message
 // and its status codes follow from that. It is a plain value.
 type Search struct {
-	Rejection string          // its reason, if it looks at no node
-	Names     map[string]bool // the only nodes that it looks at, or nil for all
-	Plugins   []string        // those that narrowed it
+	Rejection  string          // its reason, if it looks at no node
+	RejectedBy string          // the plugin that gives that reason
+	Names      map[string]bool // the only nodes that it looks at, or nil for all
+	Plugins    []string        // those that narrowed it
 }
 
 // PassedOver returns the scheduler's reason for the nodes that it does not look at.
@@ -118,7 +121,7 @@ func (q *Query) search(until *Rule) (s Search) {
 			break
 		}
 		if s.Rejection == "" && r.Reject != nil {
-			s.Rejection = r.Reject(q)
+			s.Rejection, s.RejectedBy = r.Reject(q), r.Plugin
 		}
 		if r.Narrow == nil {
 			continue
@@ -132,7 +135,7 @@ func (q *Query) search(until *Rule) (s Search) {
 		}
 		s.Names, s.Plugins = names, append(s.Plugins, r.Plugin)
 		if len(names) == 0 && s.Rejection == "" {
-			s.Rejection = s.PassedOver() + " simultaneously"
+			s.Rejection, s.RejectedBy = s.PassedOver()+" simultaneously", r.Plugin
 		}
 	}
 	return s

@@ -41,6 +41,11 @@ type Rule struct {
 
 	// Filter removes the nodes that fail the rule. It must not allocate.
 	Filter func(q *Query, nodes bitset.Set)
+	// Judge is for a rule that Filter puts to only the nodes that pass the rules ahead
+	// of it. It returns the scheduler's reason for rejecting any one node, or "".
+	Judge func(q *Query, slot int) (string, error)
+	// PostFilter returns what the plugin adds to the message of a pod that fits nowhere.
+	PostFilter func(q *Query) string
 	// Explain records why each of the survey's nodes that Filter removes fails.
 	Explain func(s *Survey)
 	// Trial is for a rule whose verdict depends on the pods of a node. It returns nil

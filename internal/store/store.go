@@ -15,6 +15,7 @@ type Store struct {
 	index.Index
 	Journal Journal
 	Gates   release.Gates // of the release that charges its pods
+	Forked  bool          // whether it is a copy, and so a Simulation's
 	// Withheld names the kinds whose objects may be missing. It is replaced, never edited.
 	Withheld []string
 
@@ -36,7 +37,7 @@ func (s *Store) Fork() Store {
 	for i, t := range s.tables {
 		tables[i] = table{t.declared, t.declared.forked(t.value)}
 	}
-	return Store{Index: s.Index.Fork(), Gates: s.Gates, Withheld: s.Withheld, pods: s.pods.fork(), nominees: s.nominees.fork(), tables: tables}
+	return Store{Index: s.Index.Fork(), Gates: s.Gates, Forked: true, Withheld: s.Withheld, pods: s.pods.fork(), nominees: s.nominees.fork(), tables: tables}
 }
 
 type table struct {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/podfit/podfit/internal/parts"
 	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/rules/plugins"
 	"github.com/podfit/podfit/internal/rules/resources"
 )
 
@@ -22,6 +23,12 @@ var Rule = rule.Rule{
 			return "the pod requests an extended resource that a DeviceClass provides"
 		}
 		return ""
+	},
+	PostFilter: func(q *rule.Query) string {
+		if q.Profile.Gates.DeallocationMessage && (parts.Get[claims](q.Pod.Parts) != nil || resources.FromClass(q)) {
+			return "still not schedulable"
+		}
+		return plugins.NothingToDeallocate(q)
 	},
 }
 

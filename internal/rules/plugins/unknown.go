@@ -1,5 +1,3 @@
-// Package plugins holds the rule and the score for what is not upstream's own: a
-// caller's plugins, and the plugins and extenders that a configuration only names.
 package plugins
 
 import (
@@ -13,15 +11,6 @@ import (
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/rules/resources"
 )
-
-// Rule leaves the answer unchecked for a pod that an extender or an unknown plugin
-// may keep from a node. A profile that has neither does not have the rule.
-var Rule = rule.Rule{
-	Name: "Plugins", Mirrors: "scheduler.findNodesThatPassExtenders", Data: &data,
-	Unchecked: unchecked,
-}
-
-var data = rule.Data{Hint: hint}
 
 // unknown is what a profile consults and podfit cannot.
 type unknown struct {
@@ -37,11 +26,12 @@ type extender struct {
 // gates are the points at which a plugin can keep a pod from a node.
 var gates = []config.Point{config.PreEnqueue, config.PreFilter, config.Filter, config.Reserve, config.Permit, config.PreBind}
 
-// AddUnknown notes in a profile what its configuration names and podfit lacks.
-func AddUnknown(p *rule.Profile, given *config.Profile, extenders []config.Extender) {
+// addUnknown notes in a profile what its configuration names and the list lacks,
+// and reports whether there is any.
+func (l List) addUnknown(p *rule.Profile, given *config.Profile, extenders []config.Extender) bool {
 	find := func(format string, points ...config.Point) string {
 		for _, point := range points {
-			if i := slices.IndexFunc(given.Plugins[point], func(name string) bool { return !config.IsBuiltin(name) }); i >= 0 {
+			if i := slices.IndexFunc(given.Plugins[point], func(name string) bool { return !config.IsBuiltin(name) && !l.Has(name) }); i >= 0 {
 				return fmt.Sprintf(format, given.Plugins[point][i])
 			}
 		}
@@ -59,13 +49,13 @@ func AddUnknown(p *rule.Profile, given *config.Profile, extenders []config.Exten
 		p.Unscored = Rule.ID
 	}
 	if u.filter+u.score == "" && len(extenders) == 0 {
-		p.Rules = slices.DeleteFunc(p.Rules, func(r *rule.Rule) bool { return r == &Rule })
-	} else {
-		parts.Add(&p.Args, u)
+		return false
 	}
+	parts.Add(&p.Args, u)
+	return true
 }
 
-func unchecked(q *rule.Query) string {
+func unknownFilter(q *rule.Query) string {
 	u := parts.Get[unknown](q.Profile.Args)
 	if u == nil {
 		return ""

@@ -50,6 +50,11 @@ func withoutClasses(q *rule.Query, kind string) rule.Loss {
 	return rule.LossIf(kind == DeviceClasses.Name() && extended && !q.Profile.Gates.NoDeviceResources, rule.Doubtful)
 }
 
+// FromClass reports whether the pod requests a resource that a class provides.
+func FromClass(q *rule.Query) bool {
+	return slices.ContainsFunc(demandOf(&q.Pod.Spec).Wanted.Others, func(a Amount) bool { return a.Value > 0 && provided(q, a.Name) })
+}
+
 // FromDevices reports whether the pod requests a resource that devices would have
 // to supply on some node.
 func FromDevices(q *rule.Query) bool {

@@ -162,7 +162,7 @@ func totals(q *rule.Query, set *index.NodeSet, weights *score.Weights) error {
 	}
 	s, request := rule.Scratch[scorer](q), &demandOf(&q.Pod.Spec).Request
 	s.Scoring, s.table, s.own = parts.Or(q.Profile.Args, &defaultScoring), table.In(q.Store), ownOf(q.Store, q.Self)
-	s.after = q.Profile.Gates.BalanceAfter
+	s.query, s.after = q, q.Profile.Gates.BalanceAfter
 	s.reset(request, request.BoundIn(&q.Profile.Gates), int64(fit), int64(balance))
 	return s.score(set.RawTotals(), set.Bits(q.Index))
 }

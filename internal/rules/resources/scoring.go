@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/bitset"
+	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/score"
 )
 
@@ -16,6 +17,8 @@ type Scoring struct {
 	Shape score.Shape
 	// The resources that each score counts, with weights for values.
 	Fit, Balanced []Amount
+	// Devices may be nil. It counts what devices supply of a resource that a node lacks.
+	Devices func(q *rule.Query, slot int, name corev1.ResourceName) (allocatable, used int64)
 }
 
 var defaultScoring = Scoring{Fit: cpuAndMemory, Balanced: cpuAndMemory}
@@ -26,12 +29,11 @@ var cpuAndMemory = []Amount{{corev1.ResourceCPU, 1}, {corev1.ResourceMemory, 1}}
 // the next, and is for one goroutine.
 type scorer struct {
 	*Scoring
+	query *rule.Query
 	table *Table
 	own   Own
 	// after is set if BalancedAllocation scores the balance, and not its change.
 	after bool
-	// devices may be nil. It counts what devices supply of a resource that a node lacks.
-	devices func(slot int, name corev1.ResourceName) (allocatable, used int64)
 
 	fitWeight, balanceWeight int64
 	fit, balanced            []counted
@@ -161,8 +163,8 @@ func (s *scorer) stock(slot int, c *counted) score.Resource {
 	r := score.Resource{Request: c.request}
 	r.Allocatable, r.Used, _ = c.column.get(slot)
 	switch {
-	case r.Allocatable == 0 && s.devices != nil:
-		r.Allocatable, r.Used = s.devices(slot, c.name)
+	case r.Allocatable == 0 && s.Devices != nil:
+		r.Allocatable, r.Used = s.Devices(s.query, slot, c.name)
 	case slot == s.own.Slot:
 		r.Used = s.table.Stock(slot, c.name, &s.own).Used
 	}

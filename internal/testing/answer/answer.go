@@ -92,5 +92,5 @@ func (r *Rules) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Scores holds one number for each score.Plugin: 0 where it is skipped.
-type Scores [len(score.Weights{})]int64
+// Scores holds one number for each score.Plugin that podfit has built in: 0 where it is skipped.
+type Scores [score.DynamicResources]int64

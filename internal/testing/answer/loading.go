@@ -36,7 +36,7 @@ func VerifyLoading(r cycle.Recording) error {
 			p.Plugins[config.Point(point)] = names
 		}
 		if i < len(c.Profiles) {
-			p.Args = c.Profiles[i].Args // stands where the scheduler has no such plugin
+			p.Args, p.RawArgs = c.Profiles[i].Args, c.Profiles[i].RawArgs // stands where the scheduler has no such plugin
 		}
 		if err := setArgs(&p, said.Args); err != nil {
 			return err
