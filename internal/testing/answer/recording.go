@@ -35,18 +35,22 @@ func (r Recording) Objects() ([]runtime.Object, error) {
 }
 
 // ReadRecordings reads a file of gzipped JSON.
-func ReadRecordings(path string) ([]Recording, error) {
+func ReadRecordings(path string) (recordings []Recording, err error) {
+	err = readPacked(path, &recordings)
+	return recordings, err
+}
+
+func readPacked(path string, into any) error {
 	packed, err := os.ReadFile(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	text, err := gzip.NewReader(bytes.NewReader(packed))
+	if err == nil {
+		err = json.NewDecoder(text).Decode(into)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	var recordings []Recording
-	if err := json.NewDecoder(text).Decode(&recordings); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return recordings, nil
+	return nil
 }

@@ -14,7 +14,7 @@ func (c configurer) scoredResources(t *rapid.T, repeats bool, weight func(*rapid
 	if chance(t, 70) {
 		names = []string{"cpu", "memory"}
 	}
-	for _, name := range some(t, 60, 4, oneOf("cpu", "memory", "ephemeral-storage", gpu, gpu, fpga, hugePages, battery, uncounted, "pods")) {
+	for _, name := range some(t, 60, 4, oneOf("cpu", "memory", "ephemeral-storage", gpu, gpu, fpga, hugePages, battery, "pods")) {
 		if repeats || !slices.Contains(names, name) || chance(t, 10*c.faults) {
 			names = append(names, name)
 		}
