@@ -6,6 +6,7 @@ require (
 	github.com/go-logr/logr v1.4.3
 	github.com/google/go-cmp v0.7.0
 	github.com/podfit/podfit v0.0.0
+	github.com/podfit/podfit/fit/dra v0.0.0
 	github.com/stretchr/testify v1.11.1
 	k8s.io/api v0.37.2
 	k8s.io/apimachinery v0.37.2
@@ -149,7 +150,10 @@ require (
 	sigs.k8s.io/structured-merge-diff/v6 v6.4.2 // indirect
 )
 
-replace github.com/podfit/podfit => ../..
+replace (
+	github.com/podfit/podfit => ../..
+	github.com/podfit/podfit/fit/dra => ../../fit/dra
+)
 
 // Kubernetes maps these modules to its own source tree, which importers do not get.
 replace (

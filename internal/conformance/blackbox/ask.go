@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/defaultpreemption"
 
@@ -76,6 +77,9 @@ func (s *Scheduler) ask(pod *corev1.Pod, place bool) (cycle.Outcome, error) {
 	if status.IsSuccess() && len(feasible) > 0 {
 		status = r.score(feasible)
 	}
+	if status.IsSuccess() && r.Best != "" && (place || r.reservesUnprepared()) {
+		status = r.profile.RunReservePluginsReserve(r.ctx, r.state, r.pod, r.Best)
+	}
 	switch {
 	case !status.IsSuccess():
 		return cycle.Outcome{Error: status.Message()}, nil
@@ -110,7 +114,7 @@ func (r *run) filter() (feasible []fwk.NodeInfo, abort *fwk.Status) {
 	}
 	for _, node := range nodes {
 		status := fwk.NewStatus(fwk.UnschedulableAndUnresolvable)
-		if narrowed.AllNodes() || narrowed.NodeNames.Has(node.Node().Name) {
+		if name := node.Node().Name; narrowed.AllNodes() || narrowed.NodeNames.Has(name) || name == r.pod.Status.NominatedNodeName {
 			status = r.profile.RunFilterPluginsWithNominatedPods(r.ctx, r.state, r.pod, node)
 		}
 		switch {
@@ -155,10 +159,14 @@ func (r *run) score(feasible []fwk.NodeInfo) *fwk.Status {
 	return status
 }
 
+// reservesUnprepared reports whether a plugin runs at reserve and not at preFilter,
+// which may fail the cycle at its very end.
+func (r *run) reservesUnprepared() bool {
+	plugins := r.profile.ListPlugins()
+	return slices.ContainsFunc(plugins.Reserve.Enabled, func(p config.Plugin) bool { return !slices.Contains(plugins.PreFilter.Enabled, p) })
+}
+
 func (r *run) place() error {
-	if status := r.profile.RunReservePluginsReserve(r.ctx, r.state, r.pod, r.Best); !status.IsSuccess() {
-		return status.AsError()
-	}
 	bound := r.pod.DeepCopy()
 	bound.Spec.NodeName = r.Best
 	return errors.Join(r.Cache.AddPod(logr.Discard(), bound), r.Cache.UpdateSnapshot(logr.Discard(), r.snapshot()))

@@ -54,7 +54,9 @@ func (s *Scheduler) Load(objects ...runtime.Object) error {
 			case o.Spec.NodeName != "":
 				err = s.Cache.AddPod(logr.Discard(), o)
 			default:
-				err = s.client.Tracker().Add(o)
+				pending := *o
+				pending.Spec.SchedulerName = cmp.Or(o.Spec.SchedulerName, corev1.DefaultSchedulerName)
+				err = s.client.Tracker().Add(&pending)
 			}
 		default:
 			err = s.client.Tracker().Add(o)
@@ -120,7 +122,14 @@ func (i informer) GetIndexer() toolscache.Indexer { return sorted{i.SharedIndexI
 
 type sorted struct{ toolscache.Indexer }
 
-func (s sorted) List() []any {
+func (s sorted) List() []any { return byName(s.Indexer.List()) }
+
+func (s sorted) ByIndex(index, value string) ([]any, error) {
+	objects, err := s.Indexer.ByIndex(index, value)
+	return byName(objects), err
+}
+
+func byName(objects []any) []any {
 	key := func(object any) string { return toolscache.MetaObjectToName(object.(metav1.Object)).String() }
-	return slices.SortedFunc(slices.Values(s.Indexer.List()), func(a, b any) int { return cmp.Compare(key(a), key(b)) })
+	return slices.SortedFunc(slices.Values(objects), func(a, b any) int { return cmp.Compare(key(a), key(b)) })
 }

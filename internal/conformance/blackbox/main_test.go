@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/podfit/podfit/internal/conformance/blackbox"
+	"github.com/podfit/podfit/internal/release"
 	"github.com/podfit/podfit/internal/testing/cycle"
 )
 
@@ -25,6 +26,9 @@ var (
 
 // run puts a request to the scheduler under test.
 var run = blackbox.Run
+
+// underTest is its release.
+var underTest release.Gates
 
 // counts holds how many comparisons of each kind the tests have made.
 var counts = map[string]int{}
@@ -38,9 +42,16 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		log.Fatal(err)
 	}
+	hello, err := run(cycle.Request{})
+	if err == nil {
+		underTest, err = release.Parse(hello.Release)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
 	m.Run()
 	for _, what := range slices.Sorted(maps.Keys(counts)) {
-		fmt.Printf("%9d %s\n", counts[what], what)
+		fmt.Printf("%s: %9d %s\n", underTest, counts[what], what)
 	}
 }
 
