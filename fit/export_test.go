@@ -18,7 +18,7 @@ func (s *state) Leftovers() (found []string) {
 }
 
 // bookkeeping names the fields that say nothing about the objects.
-var bookkeeping = []string{".epoch", ".mask", ".cells.used", ".cells.owned", ".Index.identity", ".Index.departures", ".Index.podWrites", "Labels.old", "Labels.row", "store.labels", "store.tables[uint64]", "store.Journal"}
+var bookkeeping = []string{".epoch", ".mask", ".cells.used", ".cells.owned", ".Index.identity", ".Index.departures", ".Index.podWrites", "Labels.old", "Labels.row", "store.labels", "store.tables[uint64]", "store.Journal", "store.Forked"}
 
 func leftovers(path string, v reflect.Value) (found []string) {
 	switch {

@@ -1,6 +1,7 @@
 package answer
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -24,6 +25,7 @@ import (
 	"github.com/podfit/podfit/internal/engine"
 	"github.com/podfit/podfit/internal/release"
 	"github.com/podfit/podfit/internal/testing/cycle"
+	"github.com/podfit/podfit/internal/trim"
 )
 
 var scheme = func() *runtime.Scheme {
@@ -59,7 +61,25 @@ func decode(text json.RawMessage) (runtime.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return object, json.Unmarshal(text, object)
+	if err := json.Unmarshal(text, object); err != nil {
+		return nil, err
+	}
+	// The oldest k8s.io/api lacks the field, so it goes as the commands' reader passes it.
+	if driver, ok := object.(*storagev1.CSIDriver); ok && bytes.Contains(text, []byte(`"preventPodSchedulingIfMissing":true`)) {
+		if lost(text, driver, "preventPodSchedulingIfMissing") {
+			metav1.SetMetaDataAnnotation(&driver.ObjectMeta, trim.DriverRequired, "true")
+		}
+	}
+	return object, nil
+}
+
+// lost reports whether decoding has dropped a field that this build's k8s.io/api lacks.
+func lost(text []byte, object runtime.Object, field string) bool {
+	if !bytes.Contains(text, []byte(field)) {
+		return false
+	}
+	again, err := json.Marshal(object)
+	return err == nil && !bytes.Contains(again, []byte(field))
 }
 
 // ErrUnchecked means that podfit is not sure, as when a request lacks a whole kind.
@@ -100,6 +120,9 @@ func VerifyCycles(r cycle.Recording, options ...fit.Option) error {
 			return err
 		}
 		pod, want := object.(*corev1.Pod), r.Response.Outcomes[i]
+		if lost(text, pod, "bindMountOptions") {
+			continue // no program of this build can have such a pod; .ci/cover replays it
+		}
 		p, err := sim.Compile(pod)
 		if faulty[cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName)] && want.Best == "" && want.Preemption.Node == "" {
 			want = cycle.Outcome{Error: "podfit says up front that such a profile schedules nothing"}
