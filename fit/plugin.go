@@ -31,7 +31,8 @@ type Plugin struct {
 	Weight int32
 
 	// Kinds has one object of each type that Set and Delete are called with, such
-	// as &corev1.Pod{}. The cluster then accepts these types too.
+	// as &corev1.Pod{}. The cluster then accepts these types too. While one of them
+	// is withheld, a pod that the plugin filters is unchecked.
 	Kinds []runtime.Object
 	// Set is called with each object that is added or updated. Of pods it gets the
 	// bound ones, placed ones too. On an error the cluster changes nothing.
@@ -74,6 +75,10 @@ type Cycle struct {
 	// Reserve is called as the pod is placed on a node, and may write to the
 	// Question's State. On an error Place changes nothing.
 	Reserve func(node *corev1.Node) error
+	// Describe is for explanations, which show its words in place of Filter's reason.
+	// It gets any node that the pod cannot use, and returns "" if it sees nothing
+	// against it. Busy means that the node would do if other pods were not in the way.
+	Describe func(node *corev1.Node) (words string, busy bool)
 
 	// The rest is read only of DynamicResources, whose Score has no ceiling and is
 	// scaled so that the best node gets 100.

@@ -70,7 +70,7 @@ func TestAFilterReachesEveryQuery(t *testing.T) {
 
 	e := explainOn(t, c, blue)
 	require.Equal(t, "0/3 nodes are available: 1 node(s) were unschedulable, 2 node(s) belonged to another team.", e.Message())
-	require.Contains(t, e.String(), "belonged to another team")
+	require.Contains(t, e.Summary(), "the plugin Teams refuses it on a, as on 1 more node: node(s) belonged to another team")
 	report, _ := e.Node("b")
 	require.Equal(t, "to pass the plugin Teams", report.Failures[0].Needs)
 }
@@ -156,6 +156,20 @@ func TestACycleCanRejectOrDoubt(t *testing.T) {
 	e := explainOn(t, doubts, pod("p"))
 	require.Equal(t, fit.Plugins, e.Unchecked())
 	require.Contains(t, e.String(), "the licence server is down")
+}
+
+func TestAPluginIsNotSureWhileItsKindIsWithheld(t *testing.T) {
+	c := loadWith(t, []fit.Option{fit.WithPlugins(fit.Plugin{
+		Name: "Licences", Kinds: []runtime.Object{&corev1.ConfigMap{}},
+		Start: func(fit.Question) (fit.Cycle, error) { return fit.Cycle{Rejection: "no licence"}, nil },
+	})}, node("a"))
+	c.Withhold("Secret", true)
+	require.Contains(t, explainOn(t, c, pod("p")).Summary(), "the plugin Licences refuses it: no licence")
+
+	c.Withhold("ConfigMap", true)
+	e := explainOn(t, c, pod("p"))
+	require.Equal(t, fit.Plugins, e.Unchecked())
+	require.Equal(t, "default/p may fit 1 of 1 node, but not every ConfigMap could be read", e.Summary())
 }
 
 func TestAPluginsErrorFailsTheQuery(t *testing.T) {

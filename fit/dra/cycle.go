@@ -38,6 +38,7 @@ type cycle struct {
 	searches map[string]*search // by the key of the nodes
 	members  map[string]bool    // by class and kind of device
 	scores   map[string]int64   // by node
+	short    map[string]bool    // by filtered node, whether the allocator found too little
 
 	unavailable []*resourcev1.ResourceClaim // allocated, and out of some node's reach
 }
@@ -93,8 +94,10 @@ func start(q fit.Question) (fit.Cycle, error) {
 	}
 	c.timeouts, c.devices = timeoutsOf(q.Args), newInventory(q.State, c.release, c.freed)
 	c.searches, c.members, c.scores = map[string]*search{}, map[string]bool{}, map[string]int64{}
+	c.short = map[string]bool{}
 	return fit.Cycle{
-		Unchecked: c.olderWays(), Filter: c.filter, Score: c.score, Stock: c.stock, Reserve: c.reserve, PostFilter: c.postFilter,
+		Unchecked: c.olderWays(), Filter: c.filter, Score: c.score, Stock: c.stock, Reserve: c.reserve,
+		Describe: c.describe, PostFilter: c.postFilter,
 	}, nil
 }
 
@@ -122,7 +125,7 @@ func (c *cycle) filter(node *corev1.Node) (string, error) {
 		return "cannot fit resource", nil
 	}
 	s := c.searchLike(node)
-	if s.reason != "" || s.err != nil {
+	if c.short[node.Name] = s.reason == noAllocation; s.reason != "" || s.err != nil {
 		return s.reason, s.err
 	}
 	var reason string
@@ -156,11 +159,18 @@ func (c *cycle) searchLike(node *corev1.Node) *search {
 	return s
 }
 
-func (c *cycle) search(node *corev1.Node) *search {
-	s := &search{claims: c.wanted}
+// claimsOn returns the claims that a node would have to find devices for.
+func (c *cycle) claimsOn(node *corev1.Node) []*resourcev1.ResourceClaim {
 	if claim := c.extendedClaim(node); claim != nil {
-		s.claims = append(slices.Clip(s.claims), claim)
+		return append(slices.Clip(c.wanted), claim)
 	}
+	return c.wanted
+}
+
+const noAllocation = "cannot allocate all claims"
+
+func (c *cycle) search(node *corev1.Node) *search {
+	s := &search{claims: c.claimsOn(node)}
 	if len(s.claims) == 0 {
 		return s
 	}
@@ -175,7 +185,7 @@ func (c *cycle) search(node *corev1.Node) *search {
 	case err != nil:
 		s.err = err
 	case len(s.results) != len(s.claims):
-		s.reason = "cannot allocate all claims"
+		s.reason = noAllocation
 	default:
 		for i, claim := range s.claims {
 			s.score += preference(claim, &s.results[i])

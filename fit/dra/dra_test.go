@@ -272,6 +272,34 @@ func TestAKindThatWasNeverSuppliedIsUnchecked(t *testing.T) {
 	require.Contains(t, e.Message(), "ResourceClaim not created yet")
 }
 
+func TestAWithheldKindLeavesPodsWithDevicesUnchecked(t *testing.T) {
+	for _, kind := range []string{"ResourceClaim", "ResourceClaimTemplate", "ResourceSlice", "DeviceClass", "DeviceTaintRule"} {
+		for _, release := range []string{"1.36", "1.37"} {
+			c := load(t, gpus(1), fit.WithRelease(release))
+			c.Withhold(kind, true)
+			rules := kind == "DeviceTaintRule" // which only take devices away, and only since 1.37
+			require.Equal(t, rules && release == "1.36", explain(t, c.Simulate(), manifest(from("one"))).Fits(), kind)
+			require.Equal(t, rules, explain(t, c.Simulate(), manifest(from("two"))).Message() != "", kind)
+			require.True(t, explain(t, c.Simulate(), manifest(podSpec())).Fits(), kind)
+		}
+	}
+}
+
+func TestTheSummaryLeadsWithTheNodesThatHaveDevices(t *testing.T) {
+	summary := func(objects []runtime.Object) string {
+		cordoned := node("cordoned")
+		cordoned.Spec.Unschedulable = true
+		return explain(t, load(t, append(objects, cordoned)).Simulate(), manifest(from("two"))).Summary()
+	}
+	require.Contains(t, summary(append(gpus(0, 2), running("p", "b")...)),
+		"it cannot get its devices on b: 1 of 2 devices of the class gpu.example.com unused, where it asks for 2; add a node like b")
+	require.Contains(t, summary(gpus(0)), "it cannot get its devices on a: no device of the class gpu.example.com")
+
+	tainted := node("b")
+	tainted.Spec.Taints = []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}
+	require.Contains(t, summary(append(gpus(0, 2), tainted)), "b has the taint gpu:NoSchedule")
+}
+
 func TestWhatAnOlderAllocatorDoesDifferentlyIsUnchecked(t *testing.T) {
 	all, incomplete := template("all", 0), slice("b", 1)
 	all.Spec.Spec.Devices.Requests[0].Exactly.AllocationMode, incomplete.Spec.Pool.ResourceSliceCount = "All", 2

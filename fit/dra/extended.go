@@ -145,7 +145,11 @@ func (c *cycle) stock(node *corev1.Node, name corev1.ResourceName) (allocatable,
 	if i < 0 {
 		return 0, 0
 	}
-	class := c.extended[i].class
+	return c.count(node, c.extended[i].class)
+}
+
+// count returns how many devices of a class a node has, and how many of them are in use.
+func (c *cycle) count(node *corev1.Node, class *resourcev1.DeviceClass) (all, used int64) {
 	for _, s := range c.devices.slicesFor(node) {
 		for j := range s.devices {
 			if !c.devices.reaches(node, s, j) {
@@ -156,12 +160,12 @@ func (c *cycle) stock(node *corev1.Node, name corev1.ResourceName) (allocatable,
 				return 0, 0
 			}
 			if member {
-				allocatable++
+				all++
 				used += int64(min(len(c.devices.usesOf(deviceID{s.pool(), s.Spec.Devices[j].Name})), 1))
 			}
 		}
 	}
-	return allocatable, used
+	return all, used
 }
 
 // isOfClass evaluates the class's selectors once for all devices that are alike.

@@ -71,7 +71,7 @@ func (e *Explanation) measure() *closeness {
 		if s.class == 0 {
 			continue
 		}
-		if near.of[slot] = s.fixed; !e.searched.Empty() && !e.searched.Has(slot) {
+		if near.of[slot] = s.fixed + e.handicap[slot]; !e.searched.Empty() && !e.searched.Has(slot) {
 			near.of[slot] += notSearched
 		}
 		for c := s.gapped; c != 0; c = sums[e.classes[c].parent].gapped {

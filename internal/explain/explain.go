@@ -82,6 +82,7 @@ func survey(q *rule.Query, nodes bitset.Set) *explainer {
 		}
 		q.Release(mark)
 	}
+	x.e.handicap = x.Handicap
 	x.noteContested()
 	x.noteSearch()
 	return x

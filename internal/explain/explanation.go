@@ -38,6 +38,7 @@ type Explanation struct {
 	searched   bitset.Set // the others, if there are such nodes
 
 	scores      []pluginScores // by plugin
+	handicap    map[int]rule.Distance
 	near        func() *closeness
 	remarks     []string // on the closest node
 	suggestions []suggestion

@@ -21,6 +21,8 @@ type Survey struct {
 	Hints   []Hint
 	// Entangled are the rules whose changes may cure a finding that is not theirs.
 	Entangled Set
+	// Handicap adds, by slot, to the distance of nodes that a rule has not judged.
+	Handicap map[int]Distance
 
 	record  func(bitset.Set, Finding)
 	offered map[[2]string]*Change

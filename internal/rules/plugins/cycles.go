@@ -104,6 +104,7 @@ func (g group) start(list []cycle, q *rule.Query, v View) []cycle {
 		if c.err = c.wrap(c.err); !c.filters {
 			c.Cycle = Cycle{Score: c.Score}
 		}
+		c.heedWithheld(&c.Cycle, q)
 		list = append(list, c)
 	}
 	return list

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/config"
+	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/store"
 	"github.com/podfit/podfit/score"
 )
@@ -36,6 +37,7 @@ type Cycle struct {
 	Filter               func(*corev1.Node) (string, error)
 	Score                func(*corev1.Node) int64
 	Reserve              func(*corev1.Node) error
+	Describe             func(*corev1.Node) (string, bool)
 	Stock                func(*corev1.Node, corev1.ResourceName) (allocatable, used int64)
 	PostFilter           func() string
 }
@@ -77,6 +79,25 @@ func (l List) Read(object runtime.Object) bool {
 
 func (p *Plugin) reads(object runtime.Object) bool {
 	return slices.Contains(p.Kinds, reflect.TypeOf(object))
+}
+
+// heedWithheld keeps a cycle from being sure while a kind that its plugin reads is
+// withheld, and from refusing a pod for want of an object that may well exist.
+func (p *Plugin) heedWithheld(c *Cycle, q *rule.Query) {
+	if c.Filter == nil && c.Rejection == "" {
+		return
+	}
+	const taints = "DeviceTaintRule"
+	for _, kind := range q.Store.Withheld {
+		listed := slices.ContainsFunc(p.Kinds, func(t reflect.Type) bool { return t.Kind() == reflect.Pointer && t.Elem().Name() == kind })
+		if !listed || kind == taints && q.Profile.Gates.Minor() < 37 { // which does not read them
+			continue
+		}
+		c.Unchecked = "not every " + kind + " could be read"
+		if kind != "Pod" && kind != "Node" && kind != taints { // these only take room away
+			c.Rejection, c.Filter = "", nil
+		}
+	}
 }
 
 func (p *Plugin) wrap(err error) error {

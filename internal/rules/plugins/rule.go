@@ -4,7 +4,6 @@ package plugins
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -161,30 +160,6 @@ func (g group) filter(q *rule.Query, name string, nodes bitset.Set) {
 		case v.reason != "":
 			nodes.Remove(slot)
 		}
-	}
-}
-
-func (g group) explain(s *rule.Survey, name string) {
-	rejection, alike := g.rejection(s.Query), map[verdict]bitset.Set{}
-	rejected := s.Rejected(s.Candidates, func(nodes bitset.Set) { g.filter(s.Query, name, nodes) })
-	if s.Err != nil {
-		return
-	}
-	for slot := range rejected.All() {
-		v := rejection
-		if v.reason == "" {
-			v = g.verdict(s.Query, slot)
-		}
-		alike[v] = alike[v].With(slot)
-	}
-	for _, v := range slices.SortedFunc(maps.Keys(alike), func(a, b verdict) int {
-		return cmp.Or(cmp.Compare(a.plugin, b.plugin), cmp.Compare(a.reason, b.reason))
-	}) {
-		f := rule.Failure{Reason: v.reason, Needs: "to pass the plugin " + v.plugin, Found: v.reason}
-		if g == devices {
-			f.Field, f.Needs = "spec.resourceClaims", "its devices"
-		}
-		s.Record(alike[v], rule.Finding{Failure: f})
 	}
 }
 
