@@ -29,13 +29,14 @@ var (
 type impl struct {
 	name     string
 	upstream *oracle.Config // nil for podfit
+	packs    bool           // whether podfit scores by MostAllocated
 }
 
 var (
 	ours     = impl{name: "podfit"}
-	theirs   = impl{"upstream", &oracle.Config{}}
-	fastPath = impl{"fastpath", &oracle.Config{HostnameFastPath: true}}
-	sampling = impl{"sampling", &oracle.Config{Sample: true}}
+	theirs   = impl{name: "upstream", upstream: &oracle.Config{}}
+	fastPath = impl{name: "fastpath", upstream: &oracle.Config{HostnameFastPath: true}}
+	sampling = impl{name: "sampling", upstream: &oracle.Config{Sample: true}}
 )
 
 // An engine is an impl with a cluster. After each change it is ready for a query.
@@ -58,7 +59,7 @@ type engine interface {
 
 func (i impl) start(tb testing.TB) engine {
 	if i.upstream == nil {
-		return &podfit{}
+		return &podfit{packs: i.packs}
 	}
 	s, err := oracle.New(*i.upstream)
 	must(tb, err)

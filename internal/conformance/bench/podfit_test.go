@@ -15,12 +15,17 @@ import (
 type podfit struct {
 	cluster *fit.Cluster
 	result  fit.Result
+	packs   bool
 }
 
 func clusterOf(l *loaded) *fit.Cluster { return l.engine.(*podfit).cluster }
 
 func (p *podfit) load(objects iter.Seq[runtime.Object]) (err error) {
-	if p.cluster, err = fit.NewCluster(); err != nil {
+	var options []fit.Option
+	if p.packs {
+		options = append(options, fit.WithMostAllocated(nil))
+	}
+	if p.cluster, err = fit.NewCluster(options...); err != nil {
 		return err
 	}
 	for object := range objects {
@@ -34,7 +39,7 @@ func (p *podfit) load(objects iter.Seq[runtime.Object]) (err error) {
 func (p *podfit) add(object runtime.Object) error    { return p.cluster.Set(object) }
 func (p *podfit) change(_, to runtime.Object) error  { return p.cluster.Set(to) }
 func (p *podfit) remove(object runtime.Object) error { return p.cluster.Delete(object) }
-func (p *podfit) close()                             { *p = podfit{} }
+func (p *podfit) close()                             { *p = podfit{packs: p.packs} }
 
 func (p *podfit) filter(pod *corev1.Pod) error {
 	compiled, err := fit.Compile(pod)

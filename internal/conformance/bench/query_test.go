@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podfit/podfit/internal/conformance/oracle"
 	"github.com/podfit/podfit/internal/testing/workload"
 )
 
@@ -145,6 +146,15 @@ func BenchmarkFilter(b *testing.B) { filter.overShapes(b, allSizes(fastPath), wo
 
 // BenchmarkRank times Compile, Rank and Best against SchedulePod.
 func BenchmarkRank(b *testing.B) { rank.overShapes(b, allSizes(fastPath, sampling), workload.Shapes()) }
+
+// BenchmarkMostAllocated is BenchmarkRank for a scheduler that packs its pods.
+func BenchmarkMostAllocated(b *testing.B) {
+	sites := usual(*nodes, impl{name: ours.name, packs: true}, impl{name: theirs.name, upstream: &oracle.Config{MostAllocated: true}})
+	for i := range sites {
+		sites[i].name += "/strategy=most"
+	}
+	rank.overShapes(b, sites, workload.Shapes())
+}
 
 // BenchmarkCheck times Compile and Check against PreFilter and Filter on one node.
 func BenchmarkCheck(b *testing.B) { check.overShapes(b, allSizes(), workload.Shapes()) }

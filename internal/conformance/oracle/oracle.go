@@ -59,7 +59,7 @@ func New(c Config) (*Scheduler, error) {
 	if err := s.setGates(); err != nil {
 		return nil, err
 	}
-	profile, err := upstreamProfile(c.Profile)
+	profile, err := upstreamProfile(c)
 	if err != nil {
 		return nil, err
 	}

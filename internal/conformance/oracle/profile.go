@@ -26,6 +26,8 @@ type Config struct {
 	Parallelism int32
 	// HostnameFastPath turns on the InterPodAffinityHostnameFastPath gate.
 	HostnameFastPath bool
+	// MostAllocated replaces the default scoring strategy.
+	MostAllocated bool
 }
 
 // setGate changes one of the process's feature gates, which is slow, only if it differs.
@@ -36,8 +38,9 @@ func setGate(gate featuregate.Feature, on bool) error {
 	return utilfeature.DefaultMutableFeatureGate.SetFromMap(map[string]bool{string(gate): on})
 }
 
-// upstreamProfile writes p over upstream's default profile.
-func upstreamProfile(p gen.Profile) (config.KubeSchedulerProfile, error) {
+// upstreamProfile writes c over upstream's default profile.
+func upstreamProfile(c Config) (config.KubeSchedulerProfile, error) {
+	p := c.Profile
 	defaults, err := latest.Default()
 	if err != nil {
 		return config.KubeSchedulerProfile{}, fmt.Errorf("default configuration: %w", err)
@@ -53,6 +56,9 @@ func upstreamProfile(p gen.Profile) (config.KubeSchedulerProfile, error) {
 			args.AddedAffinity = p.AddedAffinity
 		case *config.NodeResourcesFitArgs:
 			args.IgnoredResources, args.IgnoredResourceGroups = p.IgnoredResources, p.IgnoredResourceGroups
+			if c.MostAllocated {
+				args.ScoringStrategy.Type = config.MostAllocated
+			}
 		case *config.InterPodAffinityArgs:
 			args.IgnorePreferredTermsOfExistingPods = p.IgnoreExistingTerms
 			if p.HardPodAffinityWeight != nil {

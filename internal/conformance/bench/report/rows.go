@@ -53,9 +53,13 @@ func rows(nodes int) []row {
 		failing = "a failing `SchedulePod` and its message"
 	)
 
+	devices := fmt.Sprintf("Devices/nodes=%d/case=*", nodes/5)
+
 	all := []row{
 		upstream("filter", "Compile and Filter", filters, "Filter"+main+"shape=*", goal{mean: 1000, worst: 300}),
 		upstream("rank", "Compile, Rank and Best", cycle, "Rank"+main+"shape=*", goal{mean: 500, worst: 200}),
+		upstream("most-allocated", "The same under `MostAllocated`", cycle, "MostAllocated"+main+"strategy=most/shape=*", goal{mean: 500}),
+		dear(upstream("devices", "The same with device claims, on "+count(nodes/5)+" GPU nodes", cycle, devices, goal{worst: 10})),
 		upstream("rank-small", "Compile, Rank and Best at 100 nodes", cycle, "Rank/nodes=100/shape=*", goal{worst: 50}),
 		growth("large-filter", "Filter", "Filter", "shape=*/", goal{worst: 12}),
 		growth("large-rank", "Rank", "Rank", "shape=*/", goal{worst: 12}),
@@ -94,6 +98,7 @@ func rows(nodes int) []row {
 		versus("fastpath", "fastpath-filter", "Compile and Filter", "the filters with the hostname fast path", "Filter"+main+"shape=*", goal{}),
 		versus("fastpath", "fastpath-rank", "Compile, Rank and Best", "`SchedulePod` with the hostname fast path", "Rank"+main+"shape=*", goal{}),
 		versus("sampling", "sampling-rank", "Compile, Rank and Best", "`SchedulePod` with its default sampling", "Rank"+main+"shape=*", goal{}),
+		versus("sampling", "sampling-devices", "Rank with device claims", "`SchedulePod` with its default sampling", devices, goal{}),
 		upstream("scheduler-perf", "Rank on the `scheduler_perf` cases", cycle, "SchedulerPerf"+main+"case=*", goal{}),
 	}
 	inUse, full := "InUse"+main+"mix=in-use/", "Preempt"+main+"mix=in-use-full"
