@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -88,6 +89,30 @@ func TestAPluginSeesAMovedPodsAnnotations(t *testing.T) {
 	plan, err = whatif.Drain(sim, nil, "c")
 	require.NoError(t, err)
 	require.False(t, plan.Fits(), "the pod that was placed must still be red")
+}
+
+func TestAScaleUpTellsPodsApartByWhatAPluginReads(t *testing.T) {
+	sim := loadWith(t, []fit.Option{sameTeam}).Simulate()
+	pods := []*corev1.Pod{annotated(pod("p"), "team", "blue"), annotated(pod("q"), "team", "red")}
+	growth, err := whatif.ScaleUp(sim, whatif.NodeGroup{Template: annotated(node("a"), "team", "red")}, pods)
+	require.NoError(t, err)
+	require.Len(t, growth.Placed, 1)
+	require.Equal(t, "default/q", growth.Placed[0].Pod)
+	require.Equal(t, "default/p", growth.Stuck)
+}
+
+func TestADrainKeepsTheAnnotationsOfAControllersTemplate(t *testing.T) {
+	running := annotated(pod("p", on("a"), labelled("app", "web")), "team", "red")
+	set := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web", UID: "web"}}
+	set.Spec.Replicas, set.Spec.Selector = ptr.To[int32](1), metav1.SetAsLabelSelector(running.Labels)
+	set.Spec.Template = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: running.Labels, Annotations: running.Annotations}, Spec: pod("p").Spec}
+	running.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))}
+	sim := loadWith(t, []fit.Option{sameTeam},
+		annotated(node("a"), "team", "red"), node("b"), annotated(node("c"), "team", "red"), set, running).Simulate()
+	plan, err := whatif.Drain(sim, nil, "a")
+	require.NoError(t, err)
+	require.True(t, plan.Fits())
+	require.Len(t, sim.Pods("c"), 1)
 }
 
 func TestPreemptionHeedsAFilter(t *testing.T) {

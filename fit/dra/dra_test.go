@@ -174,7 +174,7 @@ func TestReplicasHoldTheirDevices(t *testing.T) {
 			plan, err := whatif.Place(sim, deployment(9, c.spec))
 			require.NoError(t, err, name)
 			require.Equal(t, 9-c.placed, plan.Pending, name)
-			require.Zero(t, plan.Unchecked, name)
+			require.Zero(t, plan.Unchecked(), name)
 			require.NoError(t, sim.Rollback(before))
 		}
 		require.Equal(t, []string{"a", "b"}, feasible(t, cluster.Simulate(), manifest(from("two"))), name)
@@ -239,7 +239,7 @@ func TestAScaleUpGivesNewNodesTheTemplatesDevices(t *testing.T) {
 		}
 		growth, err := whatif.ScaleUp(sim, whatif.NodeGroup{Template: node("a")}, pods)
 		require.NoError(t, err, name)
-		require.True(t, growth.Fits(), name)
+		require.True(t, growth.Fits(), "%s: %+v", name, growth)
 		require.Len(t, growth.Nodes, 3, "%s: 3 fit on the old node, and 4 on each new one", name)
 
 		require.NoError(t, sim.Delete(node(growth.Nodes[0])))

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/engine"
 	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/opaque"
 	"github.com/podfit/podfit/internal/pack"
@@ -195,6 +196,9 @@ func (c *classifier) encode(pod *corev1.Pod) (familyKey []byte, err error) {
 	}
 	c.key = match.AppendStrings(match.AppendStrings(c.key[:0], c.texts...), pod.Namespace)
 	c.key = strconv.AppendBool(c.key, pod.UID == "")
+	if list := opaque.Open[engine.State](c.sim).Config().Plugins; len(list) > 0 && !list.OnlyDevices() { // which may read them
+		c.key = fmt.Appendf(c.key, "%q", pod.Annotations)
+	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil { // default spreading reads it
 		c.key = match.AppendStrings(c.key, owner.APIVersion, owner.Kind, owner.Name)
 	}

@@ -124,10 +124,12 @@ func enforced(q *rule.Query, amount Amount) int64 {
 	return 0
 }
 
-// Needs returns what a node must have free for the pod.
+// Needs returns what a node must have free for the pod. It leaves out what the plugin
+// for devices may supply, as only a query can tell whether a node has that.
 func Needs(q *rule.Query) (needs []Amount) {
+	devices := parts.Or(q.Profile.Args, &defaultScoring).Devices != nil && q.Pod.Object != nil
 	for amount := range demandOf(&q.Pod.Spec).Wanted.Amounts {
-		if amount.Value = enforced(q, amount); amount.Value > 0 {
+		if amount.Value = enforced(q, amount); amount.Value > 0 && (!devices || !provided(q, amount.Name)) {
 			needs = append(needs, amount)
 		}
 	}
