@@ -22,6 +22,9 @@ type account struct {
 
 	uncertain string
 	mayEnd    bool // whether some other order leaves no pod of the question pending
+	// lookalikes counts the running pods that may have the applied template already,
+	// if their own is unknown.
+	lookalikes int
 }
 
 // A status is a controller's own view of its pods.

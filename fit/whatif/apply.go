@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -32,8 +33,8 @@ import (
 // A pod or ReplicaSet that another of the objects controls gets no Outcome.
 //
 // A CronJob is judged by its next Job, alone, after the rest. Any other kind with a
-// pod template must be an *unstructured.Unstructured; it is judged by that template,
-// and is never sure to fit.
+// pod template, typed or unstructured, is judged by that template, and is never sure
+// to fit. A list stands for its items.
 //
 // It leaves in the Simulation the objects and the pods as they end up, whether or
 // not all fit, but for pods that stay pending and those of CronJobs.
@@ -53,12 +54,13 @@ func (p Planner) Apply(ctx context.Context, sim *fit.Simulation, objects ...runt
 			return nil, err
 		}
 		isCron := func(o runtime.Object) bool { _, ok := o.(*batchv1.CronJob); return ok }
-		outcomes, err := s.apply(slices.DeleteFunc(slices.Clone(workloads), isCron), true)
+		roster := newRoster(sim)
+		outcomes, err := s.apply(roster, slices.DeleteFunc(slices.Clone(workloads), isCron), true)
 		var all []Outcome
 		for i := 0; i < len(workloads) && err == nil; i++ {
 			var o *Outcome
 			if cron, ok := workloads[i].(*batchv1.CronJob); ok {
-				o, err = s.applyCron(cron)
+				o, err = s.applyCron(roster, cron)
 			} else {
 				o, outcomes = outcomes[0], outcomes[1:]
 			}
@@ -77,10 +79,10 @@ func sortOut(sim *fit.Simulation, objects []runtime.Object) (workloads, others [
 		store.Key
 	}
 	position := map[identity]int{}
-	for i, object := range objects {
-		if v := reflect.ValueOf(object); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
-			return nil, nil, fmt.Errorf("object %d is nil", i)
-		}
+	if objects, err = flatten(objects); err != nil {
+		return nil, nil, err
+	}
+	for _, object := range objects {
 		if object, err = typed(object); err != nil {
 			return nil, nil, err
 		}
@@ -99,11 +101,41 @@ func sortOut(sim *fit.Simulation, objects []runtime.Object) (workloads, others [
 	return workloads, others, nil
 }
 
-// typed converts an unstructured object of a kind that podfit has a type for.
+// flatten puts the items of each list in its place.
+func flatten(objects []runtime.Object) (flat []runtime.Object, err error) {
+	for i, object := range objects {
+		if isNil(object) {
+			return nil, fmt.Errorf("object %d is nil", i)
+		}
+		items := []runtime.Object{object}
+		if raw, ok := object.(*runtime.Unknown); ok { // as the items of a v1.List are
+			if items[0], err = runtime.Decode(unstructured.UnstructuredJSONScheme, raw.Raw); err == nil {
+				items, err = flatten(items)
+			}
+		} else if kinds.Of(object) == nil && apimeta.IsListType(object) {
+			if items, err = apimeta.ExtractList(object); err == nil {
+				items, err = flatten(items)
+			}
+		}
+		if err != nil {
+			return nil, fmt.Errorf("in object %d: %w", i, err)
+		}
+		flat = append(flat, items...)
+	}
+	return flat, nil
+}
+
+func isNil(object runtime.Object) bool {
+	v := reflect.ValueOf(object)
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
+}
+
+// typed converts an unstructured object of a kind that podfit has a type for, and
+// makes a workload of any other type unstructured.
 func typed(object runtime.Object) (runtime.Object, error) {
 	u, ok := object.(*unstructured.Unstructured)
 	if !ok {
-		return object, nil
+		return foreign(object), nil
 	}
 	at := slices.IndexFunc(kinds.All, func(k *kinds.Kind) bool { return k.GroupVersionKind == u.GroupVersionKind() })
 	if at < 0 {
@@ -130,7 +162,8 @@ func makesPods(object runtime.Object) bool {
 		return true
 	case *unstructured.Unstructured:
 		_, template := findTemplate(o.Object["spec"])
-		return template != nil
+		_, refers, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "workloadRef") // an Argo Rollout may borrow its template
+		return template != nil || refers
 	}
 	return false
 }
@@ -144,11 +177,11 @@ type applied interface {
 }
 
 // apply returns an outcome for each workload, or nil for one that belongs to another.
-func (s *scheduler) apply(workloads []runtime.Object, advise bool) ([]*Outcome, error) {
+func (s *scheduler) apply(roster *roster, workloads []runtime.Object, advise bool) ([]*Outcome, error) {
 	controllers, accounts := make([]applied, len(workloads)), make([]*account, len(workloads))
-	pending := pendingPods(s.sim)
+	roster = roster.stillPending(s.sim)
 	p, err := s.rehearse(staging{worst: true}, func(p *plane) (err error) {
-		p.pending, p.claimed = pending, map[store.Key]bool{}
+		p.roster, p.claimed = roster, map[store.Key]bool{}
 		// Owners come first, so that they take their pods and sets.
 		for _, owners := range [...]bool{true, false} {
 			for i, object := range workloads {
@@ -181,7 +214,9 @@ func (s *scheduler) apply(workloads []runtime.Object, advise bool) ([]*Outcome, 
 		if o.Plan, err = p.report(accounts[i]); err != nil {
 			return nil, err
 		}
-		o.MayStick, outcomes[i] = o.Pending > 0 && accounts[i].mayEnd, o
+		if o.MayStick, outcomes[i] = o.Pending > 0 && accounts[i].mayEnd, o; o.Pending > 0 && accounts[i].lookalikes >= o.Wanted {
+			o.MayStick, o.Uncertain = true, "it may stick, if its template differs from the live one, which was not supplied"
+		}
 		if err := c.save(); err != nil {
 			return nil, err
 		}

@@ -1,11 +1,14 @@
 package whatif_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	appsv1beta1 "k8s.io/api/apps/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -13,6 +16,7 @@ import (
 
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/fit/whatif"
+	"github.com/podfit/podfit/internal/kinds"
 )
 
 // causes spells out all that a Plan has against it.
@@ -171,7 +175,30 @@ func TestApplyDeployments(t *testing.T) {
 		},
 		"an absurd stored one": {applied: list(asStored(d("", app(1, "10E")))), want: list("pending 0/0/1 malformed:1")},
 		"and its mending":      {live: list(oldSet("replicas: 1", app(1, "10E"))), applied: list(d("", app(2, "1"))), want: list("fits 1/1/1")},
-		"a manifest wins":      {applied: list(d("", app(1, "1")), asStored(d("", app(1, "9")))), want: list("fits 1/1/1")},
+		"a stored one that is edited badly": {
+			applied: list(asStored(d("strategy: {type: Recreate, rollingUpdate: {maxSurge: 1}}", app(1, "1")))), want: list("pending 0/0/1 malformed:1"),
+		},
+		"its template may be the live one": {
+			live:    list(oldPod("p", "nodeName: a1, "+app(1, "3")), oldPod("q", "nodeName: b1, "+app(1, "3"))),
+			applied: list(d("", app(1, "3"))), want: list("unchecked 2/0/2 unschedulable:1 waiting:1 uncertain deadlock:2 maxUnavailable: 1"), message: "not supplied",
+		},
+		"but it sticks either way": {
+			live:    list(oldPod("p", "nodeName: a1, "+app(1, "3")), oldPod("q", "nodeName: b1, "+app(1, "3"))),
+			applied: list(d("replicas: 3, strategy: {type: Recreate}", app(1, "3"))), want: list("pending 2/2/3 unschedulable:1"),
+		},
+		"or has another image": {
+			live:    list(oldPod("p", "nodeName: a1, "+app(1, "3")), oldPod("q", "nodeName: b1, "+app(1, "3"))),
+			applied: list(d("", app(2, "3"))), want: list("pending 2/0/2 unschedulable:1 waiting:1 deadlock:2 maxUnavailable: 1"),
+		},
+		"it was paused by hand": {live: list(asStored(d("paused: true", app(1, "1")))), applied: list(d("", app(2, "1"))), want: list("unchecked 1/1/1 uncertain"), message: "paused"},
+		"a quota of ReplicaSets": {
+			earlier: list(quota("count/replicasets.apps: 1"), d("", app(1, "1"))), applied: list(d(rolling("0", "1"), app(2, "1"))),
+			want: list("pending 1/0/1 over-quota:1"), message: "its ReplicaSet is refused",
+		},
+		"after Recreate has emptied the old one": {
+			earlier: list(quota("count/replicasets.apps: 1"), d("", app(1, "1"))), applied: list(d("strategy: {type: Recreate}", app(2, "1"))), want: list("pending 0/0/1 over-quota:1"),
+		},
+		"a manifest wins": {applied: list(d("", app(1, "1")), asStored(d("", app(1, "9")))), want: list("fits 1/1/1")},
 		"a pod that is not ready goes first": {
 			live:    list(oldSet("replicas: 2", app(1, "3")), oldPod("p", "nodeName: a1, "+app(1, "3")), oldPod("q", "nodeName: b1, "+app(1, "3"))+notReady),
 			applied: list(d("replicas: 2, "+rolling("0", "1"), app(2, "5"))), want: list("pending 1/0/2 unschedulable:1 waiting:1"),
@@ -191,6 +218,8 @@ func TestApplyDeployments(t *testing.T) {
 		},
 	})
 }
+
+const withProxy = "containers: [{name: c, image: 'app:1', resources: {requests: {cpu: 1}}}, {name: proxy, resources: {requests: {cpu: 2}}}]"
 
 const notReady = "\nstatus: {phase: Running, conditions: [{type: Ready, status: 'False'}]}"
 
@@ -230,6 +259,20 @@ func TestApplyStatefulSets(t *testing.T) {
 			live:    list(pod("name: web-0, "+web, "nodeName: a1, "+cpu("3")), pod("name: web-x, "+web, "nodeName: b1, "+cpu("3"))),
 			applied: list(s("replicas: 2, updateStrategy: {type: OnDelete}", app(1, "3"))), want: list("pending 1/0/2 unschedulable:1"),
 		},
+		"a sidecar is injected again": {
+			live:    list(asStored(s("", app(1, "1"))), member("web-0", "nodeName: a1, "+withProxy)),
+			applied: list(s("", app(2, "3"))), want: list("pending 0/0/1 unschedulable:1"),
+		},
+		"its policy is frozen": {earlier: small, applied: list(s(parallel, app(1, "1"))), want: list("pending 3/0/1 not-admitted:1"), message: "spec.podManagementPolicy cannot"},
+		"and is kept":          {earlier: list(s(parallel, app(1, "3"))), applied: list(s("replicas: 4", app(1, "3"))), want: list("pending 2/2/4 unschedulable:1 unschedulable:1")},
+		"so is its service": {
+			earlier: list(s("serviceName: a", app(1, "1"))), applied: list(s("serviceName: b", app(1, "1"))), want: list("pending 1/0/1 not-admitted:1"), message: "spec.serviceName",
+		},
+		"so are its claims": {earlier: small, applied: list(storageClass, s(claims, app(1, "1"))), want: list("pending 3/0/1 not-admitted:1"), message: "spec.volumeClaimTemplates"},
+		"its pod is preempted": {
+			earlier: list(s("replicas: 2", app(1, "3"))), applied: list(s("", app(1, "3")), pod("name: p", "priority: 1, nodeSelector: {kubernetes.io/hostname: a1}, "+cpu("2"))),
+			want: list("pending 1/1/2 unschedulable:1", "preempts 1/1/1 evicts:default/web-0>"),
+		},
 		"a quota on claims": {
 			applied: list(quota("persistentvolumeclaims: 1"), storageClass, s("replicas: 3, "+claims, app(1, "1"))), want: list("pending 1/1/3 over-quota:2"), message: "its claim is refused",
 		},
@@ -261,6 +304,10 @@ func TestApplyDaemonSets(t *testing.T) {
 		"OnDelete":         {earlier: large, applied: list(s("updateStrategy: {type: OnDelete}", app(2, "5"))), want: list("fits 2/0/2")},
 		"fewer nodes":      {earlier: large, applied: list(s("", app(2, "3")+", nodeSelector: {kubernetes.io/hostname: a1}")), want: list("fits 1/1/1")},
 		"a quota":          {applied: append(list(quota("pods: 1")), large...), want: list("pending 1/1/2 over-quota:1")},
+		"a sidecar is injected again": {
+			live:    list(asStored(s("", app(1, "1"))), member("p", "1", "nodeName: a1, "+withProxy), member("q", "1", "nodeName: b1, "+withProxy)),
+			applied: list(s("", app(2, "3"))), want: list("pending 1/0/2 unschedulable:1 waiting:1"),
+		},
 		"halfway": {
 			live:    list(live, member("p", "1", "nodeName: a1, "+app(1, "3")), member("q", "2", onB1+app(2, "3")), node("c1", gpu), member("r", "2", "nodeName: c1")),
 			applied: list(s("", app(2, "3"))), want: list("fits 2/2/2"),
@@ -288,7 +335,17 @@ func TestApplyJobsAndPods(t *testing.T) {
 		"a work queue":    {applied: list(liveJob("parallelism: 3", "succeeded: 1")), want: list("fits 0/0/0")},
 		"failed":          {applied: list(liveJob("", "conditions: [{type: Failed, status: 'True'}]")), want: list("fits 0/0/0")},
 		"a new template":  {live: list(liveJob("", "")), applied: list(batch("name: web", "", app(2, "3"))), want: list("pending 0/0/1 not-admitted:1"), message: "cannot be changed"},
-		"a quota of Jobs": {live: list(running[0]), applied: list(quota("count/jobs.batch: 1"), batch("name: web", "", app(1, "1"))), want: list("pending 0/0/1 over-quota:1")},
+		"more completions": {
+			live: list(liveJob("parallelism: 1, completions: 2", "")), applied: list(batch("name: web", "completions: 3", app(1, "3"))), want: list("pending 0/0/1 not-admitted:1"), message: "spec.completions",
+		},
+		"an indexed one may grow": {
+			live: list(liveJob("parallelism: 1, completions: 1, completionMode: Indexed", "")), applied: list(batch("name: web", "parallelism: 2, completions: 2", app(1, "3"))), want: list("fits 2/2/2"),
+		},
+		"but not become one": {
+			live: list(liveJob("completions: 1", "")), applied: list(batch("name: web", "completionMode: Indexed", app(1, "3"))), want: list("pending 0/0/1 not-admitted:1"), message: "spec.completionMode",
+		},
+		"its completions are kept": {live: list(liveJob("parallelism: 2, completions: 9", "succeeded: 8")), applied: list(batch("name: web", "", app(1, "3"))), want: list("fits 1/1/1")},
+		"a quota of Jobs":          {live: list(running[0]), applied: list(quota("count/jobs.batch: 1"), batch("name: web", "", app(1, "1"))), want: list("pending 0/0/1 over-quota:1")},
 
 		"CronJobs do not compete": {applied: list(cron("", cpu("3")), strings.Replace(cron("", cpu("3")), "nightly", "weekly", 1)), want: list("fits 2/2/2", "fits 2/2/2")},
 		"beside its last Job":     {live: running, applied: list(cron("", cpu("3"))), want: list("pending 1/1/2 unschedulable:1")},
@@ -298,8 +355,10 @@ func TestApplyJobsAndPods(t *testing.T) {
 		"adopts an orphan":    {live: list(pod("name: p, "+web, "nodeName: a1, "+cpu("3"))), applied: list(set("replicas: 2")), want: list("fits 2/2/2")},
 		"keeps its count":     {earlier: list(set("replicas: 2")), applied: list(set("")), want: list("fits 2/2/2")},
 		"a controller":        {applied: list(controller), want: list("fits 2/2/2")},
-		"a pod that runs":     {live: list(pod("name: p", "nodeName: a1, "+cpu("3"))), applied: list(pod("name: p", cpu("9"))), want: list("fits 1/1/1")},
-		"a pod that waits":    {live: list(pod("name: p, namespace: default, uid: p", cpu("9"))), applied: list(pod("name: p", cpu("1"))), want: list("pending 0/0/1 unschedulable:1")},
+		"a pod that runs":     {live: list(pod("name: p", "nodeName: a1, "+cpu("3"))), applied: list(pod("name: p", cpu("3"))), want: list("fits 1/1/1")},
+		"is made too large":   {live: list(pod("name: p", "nodeName: a1, "+cpu("3"))), applied: list(pod("name: p", cpu("9"))), want: list("pending 0/0/1 unschedulable:1 uncertain")},
+		"is made larger":      {live: list(pod("name: p", "nodeName: a1, "+cpu("3"))), applied: list(pod("name: p", cpu("4"))), want: list("unchecked 1/1/1 uncertain"), message: "deleted first"},
+		"a pod that waits":    {live: list(pod("name: p, namespace: default, uid: p", cpu("9"))), applied: list(pod("name: p", cpu("9"))), want: list("pending 0/0/1 unschedulable:1")},
 		"stored pods":         {applied: list(pod("name: p, namespace: default, uid: p", "nodeName: a1"), pod("name: q, namespace: default, uid: q", "")+"\nstatus: {phase: Failed}"), want: list("fits 1/1/1", "fits 0/0/0")},
 		"a malformed pod":     {applied: list(pod("name: p", ""), pod("name: q, namespace: default, uid: q", malformed)), want: list("fits 1/1/1", "pending 0/0/1 malformed:1")},
 		"a refused pod":       {applied: list(pod("name: p", cpu("3")), limitRange("type: Container, max: {cpu: 2}")), want: list("pending 0/0/1 not-admitted:1"), message: "limit of 2"},
@@ -320,6 +379,14 @@ func TestApplyJobsAndPods(t *testing.T) {
 			applied: list(thing("v1", "Node", "name: a1, labels: {disk: ssd}", "spec: {taints: []}"), pod("name: p", "nodeSelector: {disk: ssd, kubernetes.io/hostname: a1}, "+cpu("1"))), want: list("fits 1/1/1"),
 		},
 	})
+}
+
+func TestATrimmedJobIsUnchanged(t *testing.T) {
+	const spec = "containers: [{name: c, image: i, env: [{name: A, value: b}]}]"
+	live := object(batch("name: web, namespace: default, uid: web", "", spec))
+	kinds.Of(live).Trim(live)
+	cluster, _ := load(append(parse(node("a1", "")), live))
+	require.Equal(t, list("fits 1/1/1"), briefs(must(whatif.Apply(cluster.Simulate(), object(batch("name: web", "", spec))))))
 }
 
 func TestApplyUnderAQuota(t *testing.T) {
@@ -348,6 +415,8 @@ func TestApplyOtherKinds(t *testing.T) {
 	rollout := func(spec, podSpec string) runtime.Object {
 		return read(thing("argoproj.io/v1alpha1", "Rollout", "name: web", "spec: {"+spec+" template: {spec: {"+podSpec+"}}}"))
 	}
+	huge := one[*appsv1.Deployment](workload("Deployment", "huge", "", cpu("9")))
+	typed := &appsv1beta1.Deployment{ObjectMeta: huge.ObjectMeta, Spec: appsv1beta1.DeploymentSpec{Template: huge.Spec.Template}}
 	sim, _ := simulate(node("a1", ""), node("b1", ""))
 	for _, c := range []struct {
 		object runtime.Object
@@ -360,6 +429,10 @@ func TestApplyOtherKinds(t *testing.T) {
 		{read(thing("example.com/v1", "Team", "name: t", "spec: {workers: [{pod: {spec: {"+cpu("9")+"}}}]}")), list("pending 0/0/1 unschedulable:1 uncertain")},
 		{read(thing("example.com/v1", "Widget", "name: w", "spec: {sizes: [1]}")), nil},
 		{&corev1.ConfigMap{}, nil},
+		{read(thing("argoproj.io/v1alpha1", "Rollout", "name: lent", "spec: {workloadRef: {kind: Deployment, name: web}}")), list("unchecked 0/0/0 uncertain")},
+		{typed, list("pending 0/0/1 unschedulable:1 uncertain")},
+		{&appsv1.DeploymentList{Items: []appsv1.Deployment{*huge}}, list("pending 0/0/1 unschedulable:1")},
+		{&corev1.List{Items: []runtime.RawExtension{{Raw: must(json.Marshal(huge))}}}, list("pending 0/0/1 unschedulable:1")},
 		{read(workload("Deployment", "other", "", cpu("1"))), list("fits 1/1/1")},
 	} {
 		require.Equal(t, c.want, briefs(must(whatif.Apply(sim, c.object))))
@@ -381,8 +454,15 @@ func TestApplyRefusesBadInput(t *testing.T) {
 		"spec.strategy.rollingUpdate.maxSurge": object(workload("Deployment", "web", rolling("half", "1"), "")),
 		`StatefulSet "default/web": spec.updateStrategy.type`: object(workload("StatefulSet", "web", "updateStrategy: {type: Slow}", "")),
 		`DaemonSet "default/web": spec.updateStrategy.type`:   object(workload("DaemonSet", "web", "updateStrategy: {type: Slow}", "")),
-		"partition: -1":       object(workload("StatefulSet", "web", "updateStrategy: {rollingUpdate: {partition: -1}}", "")),
-		`CronJob "default/c"`: object(thing("batch/v1", "CronJob", "name: c", "spec: {jobTemplate: {spec: {parallelism: -1}}}")),
+		"may not be 0 when maxSurge is 0":                     object(workload("Deployment", "web", rolling("0%", "0"), "")),
+		`"101%" is more than 100%`:                            object(workload("Deployment", "web", rolling("1", "101%"), "")),
+		"which is 1 by default":                               object(workload("DaemonSet", "web", "updateStrategy: {rollingUpdate: {maxSurge: 1}}", "")),
+		"when the type is OnDelete":                           object(workload("StatefulSet", "web", "updateStrategy: {type: OnDelete, rollingUpdate: {partition: 1}}", "")),
+		"maxUnavailable: it may not be 0":                     object(workload("StatefulSet", "web", "updateStrategy: {rollingUpdate: {maxUnavailable: 0}}", "")),
+		"spec.podManagementPolicy":                            object(workload("StatefulSet", "web", "podManagementPolicy: Slow", "")),
+		"in object 2: object 0 is nil":                        &corev1.List{Items: make([]runtime.RawExtension, 1)},
+		"partition: -1":                                       object(workload("StatefulSet", "web", "updateStrategy: {rollingUpdate: {partition: -1}}", "")),
+		`CronJob "default/c"`:                                 object(thing("batch/v1", "CronJob", "name: c", "spec: {jobTemplate: {spec: {parallelism: -1}}}")),
 	} {
 		outcomes, err := whatif.Apply(sim, object(node("b1", "")), object(pod("name: p", "")), bad)
 		require.ErrorContains(t, err, want)

@@ -89,13 +89,20 @@ func (b *allowance) count(sim *fit.Simulation, namespace string) {
 		b.desired = least.IntValue()
 		return
 	}
+	opaque.Open(sim).Read(func(s *store.Store) {
+		for key, pod := range s.AllPending {
+			if key.Namespace == namespace && b.Selector.Matches(pod.Labels) {
+				podsOf[pod.Controller]++
+			}
+		}
+	})
 	b.expect(sim, namespace, podsOf)
 	var err error
 	if most != nil {
-		b.desired, err = scaled("spec.maxUnavailable", most, *most, b.expected, true)
+		b.desired, err = scaled("spec.maxUnavailable", *most, b.expected, true)
 		b.desired = max(0, b.expected-b.desired)
 	} else {
-		b.desired, err = scaled("spec.minAvailable", least, *least, b.expected, true)
+		b.desired, err = scaled("spec.minAvailable", *least, b.expected, true)
 	}
 	if err != nil {
 		b.broken = err.Error()
@@ -132,7 +139,9 @@ func (b *allowance) expect(sim *fit.Simulation, namespace string, podsOf map[sto
 	for _, n := range scales {
 		b.expected += n
 	}
-	if guessed && b.Status.ExpectedPods > 0 {
+	if guessed && b.Failure != "" {
+		b.broken = "its controller reports: " + b.Failure
+	} else if guessed && b.Status.ExpectedPods > 0 {
 		b.expected = int(b.Status.ExpectedPods)
 	}
 }

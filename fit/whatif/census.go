@@ -143,7 +143,7 @@ func (c *census) mayWait(pod *corev1.Pod) bool {
 	}
 	waits, known := c.waiting[t]
 	if !known {
-		waits = c.unreadyBefore(t.workload, t.name+"-"+t.index(t.replicas)) != ""
+		waits = c.firstUnready(t, t.replicas) < t.replicas
 		c.waiting[t] = waits
 	}
 	return waits

@@ -9,7 +9,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -35,24 +34,29 @@ func (p *plane) control(object runtime.Object, a *account) (applied, error) {
 			return nil, p.sim.Set(o) // its owner sets its replicas
 		}
 	}
-	w, err := readWorkload(object)
-	if err == nil {
-		_, err = newDesign(p.sim, w.pod(0)) // a fault even with no replicas
-		err = w.wrap(err)
-	}
+	c, err := p.controlWorkload(object, a)
 	if meta := object.(metav1.Object); err != nil && !isManifest(p.sim, meta) { // one odd stored object stops no other
 		return refuse(Problem{Pod: nameOf(meta) + "-*", Count: 1, Cause: Malformed, Message: err.Error()}, 0), nil
-	} else if err != nil {
+	}
+	return c, err
+}
+
+func (p *plane) controlWorkload(object runtime.Object, a *account) (applied, error) {
+	w, err := readWorkload(object)
+	if err != nil {
 		return nil, err
 	}
-	c, err := p.controlWorkload(w, object, a)
+	if _, err := newDesign(p.sim, w.pod(0)); err != nil { // a fault even with no replicas
+		return nil, w.wrap(err)
+	}
+	c, err := p.newController(w, object, a)
 	if err == nil {
 		err = c.save() // default spreading reads its selector
 	}
 	return c, w.wrap(err)
 }
 
-func (p *plane) controlWorkload(w *workload, object runtime.Object, a *account) (applied, error) {
+func (p *plane) newController(w *workload, object runtime.Object, a *account) (applied, error) {
 	live := stored(p.sim, w.storedKind(), w.namespace, w.name)
 	if w.stored = !isManifest(p.sim, object.(metav1.Object)); w.stored && live == nil {
 		live = object
@@ -94,11 +98,9 @@ func (p *plane) admitWorkload(w *workload, object, live runtime.Object) *refused
 			cause, message = OverQuota, why()
 		}
 	} else if before, err := readWorkload(live); err == nil && len(before.source.Spec.Containers) > 0 {
-		switch w.uid = cmp.Or(before.uid, w.uid); {
-		case w.kind.Kind != controllerKind && !equality.Semantic.DeepEqual(w.selector, before.selector):
-			message = "spec.selector cannot be changed"
-		case w.kind.Kind == jobKind && !w.hasTemplate(before.source, before.source) && !ptr.Deref(live.(*batchv1.Job).Spec.Suspend, false):
-			message = "the spec.template of a Job cannot be changed"
+		w.uid = cmp.Or(before.uid, w.uid)
+		if field := w.frozenField(object, live, before); field != "" {
+			message = field + " cannot be changed"
 		}
 	}
 	if message == "" {
@@ -140,9 +142,9 @@ func (p *plane) newSet(w *workload, object, live runtime.Object, a *account) set
 	case *corev1.ReplicationController:
 		keep(&o.Spec.Replicas)
 	case *batchv1.Job:
-		if live != nil {
-			o.Status = live.(*batchv1.Job).Status
-			o.Spec.Parallelism = cmp.Or(o.Spec.Parallelism, live.(*batchv1.Job).Spec.Parallelism)
+		if live, ok := live.(*batchv1.Job); ok {
+			o.Status, o.Spec.Parallelism = live.Status, cmp.Or(o.Spec.Parallelism, live.Spec.Parallelism)
+			o.Spec.Completions, o.Spec.CompletionMode = cmp.Or(o.Spec.Completions, live.Spec.Completions), cmp.Or(o.Spec.CompletionMode, live.Spec.CompletionMode)
 		}
 		r.want = activePods(o, r.alive())
 	}
@@ -185,10 +187,17 @@ func (p *plane) controlPod(pod *corev1.Pod, a *account) (applied, error) {
 		}
 	}
 	m := storedMember(p.sim, key)
-	if at := slices.IndexFunc(p.pending, func(other *corev1.Pod) bool { return keyOf(other) == key }); m == nil && manifest && at >= 0 {
-		m = pendingMember(p.sim, p.pending[at])
+	if waiting := p.roster.named[key]; m == nil && manifest && waiting != nil {
+		m = pendingMember(p.sim, waiting)
 	} else if m == nil && !manifest {
 		m = pendingMember(p.sim, pod)
+	}
+	if m != nil && manifest && m.spec.Source != "" && !asksAsStated(m.spec.Decode(""), &pod.Spec) {
+		a.doubt("the spec of a Pod cannot be changed, so this holds only if the one that exists is deleted first")
+		if err := p.quotas.remove([]*member{m}); err != nil {
+			return nil, err
+		}
+		m = nil
 	}
 	r := p.newReplicaSet(a, slices.DeleteFunc([]*member{m}, func(m *member) bool { return m == nil }))
 	if r.want = 1; m != nil {
@@ -204,7 +213,7 @@ func (p *plane) controlPod(pod *corev1.Pod, a *account) (applied, error) {
 }
 
 // applyCron tries the next Job of a CronJob, and undoes it.
-func (s *scheduler) applyCron(cron *batchv1.CronJob) (*Outcome, error) {
+func (s *scheduler) applyCron(roster *roster, cron *batchv1.CronJob) (*Outcome, error) {
 	start := s.sim.Checkpoint()
 	defer s.sim.Release(start)
 	job := nextJob(cron)
@@ -213,7 +222,7 @@ func (s *scheduler) applyCron(cron *batchv1.CronJob) (*Outcome, error) {
 			return nil, err
 		}
 	}
-	outcomes, err := s.apply([]runtime.Object{job}, false)
+	outcomes, err := s.apply(roster, []runtime.Object{job}, false)
 	if err != nil {
 		return nil, fmt.Errorf("CronJob %q: %w", nameOf(cron), err)
 	}

@@ -2,7 +2,6 @@ package whatif
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -43,6 +42,9 @@ func (p *plane) newDaemonSet(w *workload, object, live *appsv1.DaemonSet, a *acc
 		return nil, err
 	}
 	pods := p.podsOf(w)
+	if live == nil {
+		a.lookalikes = w.lookalikes(pods)
+	}
 	current := s.readRevision(pods, live)
 	nodes, posts := d.nodes(p.sim), map[string]*post{}
 	for _, node := range nodes {
@@ -92,14 +94,17 @@ const revisionAnnotation = "podfit/revision"
 func (s *daemonSet) readRevision(pods []*member, live *appsv1.DaemonSet) (current func(*member) bool) {
 	w, own := s.w, s.w.revision()
 	revision := own
-	if live != nil && w.hasTemplate(&live.Spec.Template, &live.Spec.Template) {
+	if live != nil {
 		// The controller labels each pod with the generation of its template.
-		generation := live.Annotations[appsv1.DeprecatedTemplateGeneration]
+		generation, noted := live.Annotations[appsv1.DeprecatedTemplateGeneration], live.Annotations[revisionAnnotation]
 		same := slices.DeleteFunc(slices.Clone(pods), func(m *member) bool { return generation != "" && m.generation != generation })
-		if noted := live.Annotations[revisionAnnotation]; noted != "" {
-			revision = noted
-		} else if found := commonestRevision(same); len(same) > 0 && !w.editedSince(same, found) {
+		found := cmp.Or(noted, commonestRevision(same))
+		edited := noted == "" && w.editedSince(same, found)
+		if (noted != "" || len(same) > 0) && !edited && w.hasTemplate(&live.Spec.Template, &live.Spec.Template) {
 			revision = found
+		}
+		if running := specimen(same, found); running != nil && mayBeFrom(running, &live.Spec.Template.Spec) {
+			w.inject(running, &live.Spec.Template)
 		}
 	}
 	s.revision, w.template.Labels[w.revisionKey] = revision, cmp.Or(revision, own)
@@ -113,14 +118,19 @@ func (s *daemonSet) readStrategy() (err error) {
 	if !s.onDelete && cmp.Or(strategy.Type, appsv1.RollingUpdateDaemonSetStrategyType) != appsv1.RollingUpdateDaemonSetStrategyType {
 		return fmt.Errorf(path+"type: %q is neither RollingUpdate nor OnDelete", strategy.Type)
 	}
-	rolling := ptr.Deref(strategy.RollingUpdate, appsv1.RollingUpdateDaemonSet{})
-	var other error
-	s.surge, err = scaled(path+"rollingUpdate.maxSurge", rolling.MaxSurge, intstr.FromInt(0), len(s.posts), true)
-	s.unavailable, other = scaled(path+"rollingUpdate.maxUnavailable", rolling.MaxUnavailable, intstr.FromInt(1), len(s.posts), true)
-	if s.unavailable = max(1, s.unavailable); s.onDelete {
-		s.surge = 0
+	if s.unavailable = 1; s.onDelete {
+		return nil
 	}
-	return errors.Join(err, other)
+	rolling := ptr.Deref(strategy.RollingUpdate, appsv1.RollingUpdateDaemonSet{})
+	surge := paceOf(path+"rollingUpdate.maxSurge", rolling.MaxSurge, intstr.FromInt(0))
+	unavailable := paceOf(path+"rollingUpdate.maxUnavailable", rolling.MaxUnavailable, intstr.FromInt(1))
+	if surge.stated() > 0 && unavailable.stated() > 0 {
+		return fmt.Errorf("%s: it may be set only when maxUnavailable, which is 1 by default, is 0", surge.field)
+	}
+	var other error
+	s.surge, err = scaled(surge.field, surge.value, len(s.posts), true)
+	s.unavailable, other = scaled(unavailable.field, unavailable.value, len(s.posts), true)
+	return cmp.Or(err, other, surge.checkShare(), unavailable.checkShare(), checkProgress(surge, unavailable))
 }
 
 func (s *daemonSet) sync() error {

@@ -32,7 +32,7 @@ func (p *plane) deadlock(r rollout, a *account) (*Deadlock, error) {
 	slices.Sort(blockers)
 	d := &Deadlock{Blockers: blockers}
 	for _, c := range r.cures() {
-		outcomes, err := p.apply([]runtime.Object{c.object}, false)
+		outcomes, err := p.apply(p.roster, []runtime.Object{c.object}, false)
 		if err = errors.Join(err, p.sim.Rollback(start)); err != nil {
 			return nil, err
 		}

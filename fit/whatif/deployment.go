@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+
+	"github.com/podfit/podfit/internal/kinds"
 )
 
 // A deployment moves pods from its old ReplicaSets to a new one, as
@@ -24,6 +26,7 @@ type deployment struct {
 	surge, unavailable int
 
 	current *replicaSet
+	noSet   string                             // why the current set cannot be created, or ""
 	old     []*replicaSet                      // oldest first
 	objects map[*replicaSet]*appsv1.ReplicaSet // as they are to be stored
 }
@@ -37,6 +40,9 @@ func (p *plane) newDeployment(w *workload, object, live *appsv1.Deployment, a *a
 	}
 	if live != nil {
 		before = replicasOr(live.Spec.Replicas, 1)
+		if live.Spec.Paused && live.UID != "" && !object.Spec.Paused && !w.stored {
+			a.doubt("the Deployment is paused, and stays so unless a manifest paused it")
+		}
 	}
 	if object.Spec.Replicas == nil && (live != nil || before > 0) {
 		w.replicas = before
@@ -53,7 +59,7 @@ func (d *deployment) sets() []*replicaSet { return append(slices.Clip(d.old), d.
 // readSets finds the ReplicaSets, and makes a new one unless the template is known.
 func (d *deployment) readSets(pods []*member, live *appsv1.Deployment, a *account) {
 	p, w := d.plane, d.w
-	objects, podsOf := w.replicaSets(p.sim, pods), map[string][]*member{}
+	objects, podsOf := w.replicaSets(p.sim, p.roster.sets[w.key()], pods), map[string][]*member{}
 	for _, m := range pods {
 		podsOf[m.controller.Name] = append(podsOf[m.controller.Name], m)
 	}
@@ -69,13 +75,19 @@ func (d *deployment) readSets(pods []*member, live *appsv1.Deployment, a *accoun
 		return set.Name == w.name+"-"+w.revision() || len(template.Spec.Containers) > 0 && w.hasTemplate(template, liveTemplate)
 	})
 	if current < 0 {
+		if live == nil && !slices.ContainsFunc(objects, known) {
+			a.lookalikes = w.lookalikes(pods)
+		}
+		if _, why := p.quotas.take(w.namespace, countCharge(kinds.Of(&appsv1.ReplicaSet{})), 1); why != nil {
+			d.noSet = "its ReplicaSet is refused: " + why()
+		}
 		current, objects = len(objects), append(objects, w.replicaSet(w.revision()))
 	} else if revision, ok := cmp.Or(objects[current].Spec.Selector, &metav1.LabelSelector{}).MatchLabels[w.revisionKey]; ok {
 		w.template.Labels[w.revisionKey] = revision
 	}
 	for i, object := range objects {
 		owned := podsOf[object.Name]
-		if known(object) && len(owned) > 0 {
+		if len(owned) > 0 {
 			w.inject(owned[0].spec.Decode(""), &object.Spec.Template)
 		}
 		setAccount := new(account) // old pods are no part of the answer
@@ -87,6 +99,7 @@ func (d *deployment) readSets(pods []*member, live *appsv1.Deployment, a *accoun
 		if i == current {
 			d.current, w.setName = set, object.Name
 			set.makes(w)
+			p.roster.addSet(w.key(), object.Name)
 			continue
 		}
 		old, err := readWorkload(object)
@@ -106,34 +119,27 @@ func (d *deployment) readSets(pods []*member, live *appsv1.Deployment, a *accoun
 }
 
 func (d *deployment) readStrategy() (err error) {
+	const path = "spec.strategy."
 	strategy := d.object.Spec.Strategy
-	switch strategy.Type {
-	case appsv1.RecreateDeploymentStrategyType:
-		d.recreates = true
+	switch d.recreates = strategy.Type == appsv1.RecreateDeploymentStrategyType; {
+	case d.recreates && strategy.RollingUpdate != nil:
+		return errors.New(path + "rollingUpdate: it may not be set when the type is Recreate")
+	case d.recreates:
 		return nil
-	case "", appsv1.RollingUpdateDeploymentStrategyType:
-	default:
-		return fmt.Errorf("spec.strategy.type: %q is neither RollingUpdate nor Recreate", strategy.Type)
+	case cmp.Or(strategy.Type, appsv1.RollingUpdateDeploymentStrategyType) != appsv1.RollingUpdateDeploymentStrategyType:
+		return fmt.Errorf(path+"type: %q is neither RollingUpdate nor Recreate", strategy.Type)
 	}
-	const path = "spec.strategy.rollingUpdate."
 	rolling, quarter := ptr.Deref(strategy.RollingUpdate, appsv1.RollingUpdateDeployment{}), intstr.FromString("25%")
+	surge := paceOf(path+"rollingUpdate.maxSurge", rolling.MaxSurge, quarter)
+	unavailable := paceOf(path+"rollingUpdate.maxUnavailable", rolling.MaxUnavailable, quarter)
 	var other error
-	d.surge, err = scaled(path+"maxSurge", rolling.MaxSurge, quarter, d.w.replicas, true)
-	d.unavailable, other = scaled(path+"maxUnavailable", rolling.MaxUnavailable, quarter, d.w.replicas, false)
-	if d.surge == 0 && d.unavailable == 0 {
+	d.surge, err = scaled(surge.field, surge.value, d.w.replicas, true)
+	d.unavailable, other = scaled(unavailable.field, unavailable.value, d.w.replicas, false)
+	if d.surge == 0 && d.unavailable == 0 { // by rounding
 		d.unavailable = 1
 	}
 	d.unavailable = min(d.unavailable, d.w.replicas)
-	return errors.Join(err, other)
-}
-
-// scaled reads a number of pods, or a percentage of a total.
-func scaled(field string, value *intstr.IntOrString, usual intstr.IntOrString, total int, roundUp bool) (int, error) {
-	n, err := intstr.GetScaledValueFromIntOrPercent(cmp.Or(value, &usual), total, roundUp)
-	if err != nil || n < 0 {
-		return 0, fmt.Errorf("%s: %q is neither a count nor a percentage", field, value)
-	}
-	return min(n, MaxCount), nil
+	return cmp.Or(err, other, unavailable.checkShare(), checkProgress(surge, unavailable))
 }
 
 // rescale gives a new count of replicas to the sets that have pods, which the
@@ -148,12 +154,19 @@ func (d *deployment) rescale(before int) {
 	if len(active) > 1 && n > 0 {
 		allowed += d.surge
 	}
-	largest, left := slices.MaxFunc(active, func(a, b *replicaSet) int { return a.want - b.want }), allowed
-	for _, set := range active {
-		set.want = int(math.Round(float64(set.want) * float64(allowed) / float64(total)))
-		left -= set.want
+	// The largest set changes first, and takes what rounding leaves. Of equal sets
+	// the newer grows and the older shrinks.
+	left := allowed - total
+	if left > 0 {
+		slices.Reverse(active)
 	}
-	largest.want = max(0, largest.want+left)
+	slices.SortStableFunc(active, func(a, b *replicaSet) int { return b.want - a.want })
+	for _, set := range active {
+		share := int(math.Round(float64(set.want)*float64(allowed)/float64(total))) - set.want
+		share = max(min(share, max(0, left)), min(0, left))
+		set.want, left = set.want+share, left-share
+	}
+	active[0].want = max(0, active[0].want+left)
 }
 
 func (d *deployment) total() int {
@@ -172,7 +185,7 @@ func (d *deployment) sync() error {
 		before := [2]int{d.total(), d.current.want}
 		if d.recreates {
 			d.recreate()
-		} else {
+		} else if d.noSet == "" {
 			d.roll()
 		}
 		if before == [2]int{d.total(), d.current.want} {
@@ -198,7 +211,7 @@ func (d *deployment) recreate() {
 	for _, set := range d.old {
 		set.want, left = 0, left+set.alive()+set.count[stopping]
 	}
-	if left == 0 {
+	if left == 0 && d.noSet == "" {
 		d.current.want = d.w.replicas
 	}
 }
@@ -232,6 +245,8 @@ func (d *deployment) status() status {
 	s.waiting.Pod, s.waiting.Message = nameOf(d.w.pod(0)), "the rollout goes on only when more pods are ready"
 	if s.pending = s.wanted - s.updated; d.object.Spec.Paused {
 		s.pending, s.waiting.Message = max(0, s.wanted-s.running), "the Deployment is paused"
+	} else if d.noSet != "" && s.pending > 0 {
+		s.blocked = []obstacle{{Problem: Problem{Pod: s.waiting.Pod, Count: s.pending, Cause: OverQuota, Message: d.noSet}}}
 	}
 	return s
 }
@@ -248,8 +263,9 @@ func (d *deployment) save() error {
 	saved.Namespace, saved.Name, saved.UID, saved.Spec.Replicas = d.w.namespace, d.w.name, d.w.uid, ptr.To(int32(d.w.replicas))
 	err := d.plane.sim.Set(&saved)
 	for _, set := range d.sets() {
-		d.objects[set].Spec.Replicas = ptr.To(int32(set.want))
-		err = errors.Join(err, d.plane.sim.Set(d.objects[set]))
+		if d.objects[set].Spec.Replicas = ptr.To(int32(set.want)); set != d.current || d.noSet == "" {
+			err = errors.Join(err, d.plane.sim.Set(d.objects[set]))
+		}
 	}
 	return err
 }

@@ -216,6 +216,9 @@ func (p *plane) newDrainer(nodes []string, residents []resident, remove bool) *d
 		} else if d.leaving = append(d.leaving, &evictee{resident: r}); !p.DisableEviction {
 			d.leaving[len(d.leaving)-1].budgets = d.allowances.of(r.Namespace, r.pod.Labels)
 		}
+		if r.controller.Kind == jobKind {
+			p.replacer.templateOf(r.pod).evictions++
+		}
 	}
 	return d
 }
@@ -308,9 +311,9 @@ func (d *drainer) status() status {
 		if !ok || r.alive() > 0 {
 			continue
 		}
-		if s.blocked = append(s.blocked, r.blocked()...); r.refused == nil && r.waitsFor != nil {
+		if s.blocked = append(s.blocked, r.blocked()...); r.refused == nil && r.waits != nil {
 			s.blocked = append(s.blocked, obstacle{Problem: Problem{
-				Pod: r.design.name, Count: 1, Node: r.design.from, Cause: Waiting, Message: "its StatefulSet recreates it only once " + r.waitsFor() + " is ready",
+				Pod: r.design.name, Count: 1, Node: r.design.from, Cause: Waiting, Message: "its StatefulSet recreates it only once " + r.awaited() + " is ready",
 			}})
 		}
 	}

@@ -53,6 +53,13 @@ func TestDrainAsKubectlDoes(t *testing.T) {
 		"a budget over a Job":   {objects: list(jobPod(""), budget("b", "maxUnavailable: 1")), want: " budget:1", message: "pods of a Job"},
 		"a replica is missing":  {objects: append(two("1"), set("replicas: 3", cpu("1")), budget("b", "maxUnavailable: 1")), want: " budget:1 budget:1"},
 		"its status knows that": {objects: append(two("1"), strings.Replace(budget("b", "maxUnavailable: 1"), "name: b", "name: b, namespace: default, uid: b", 1)+"\nstatus: {expectedPods: 3}"), want: " budget:1 budget:1"},
+		"a pending pod's controller counts": {
+			objects: append(two("1"), budget("b", "maxUnavailable: 1"), pod("name: x, namespace: default, uid: x, "+web+", "+ownedBy("ReplicaSet", "canary"), cpu("9"))), want: " budget:1 budget:1",
+		},
+		"its controller has failed": {
+			objects: append(two("1"), strings.Replace(budget("b", "maxUnavailable: 1"), "name: b", "name: b, namespace: default, uid: b", 1)+
+				"\nstatus: {conditions: [{type: DisruptionAllowed, status: 'False', reason: SyncFailed, message: no scale}]}"), want: " budget:1 budget:1", message: "no scale",
+		},
 		"so does the Deployment": {
 			objects: append(two("1"), strings.Replace(set("replicas: 2", cpu("1")), "name: r", "name: r, "+ownedBy("Deployment", "web"), 1), workload("Deployment", "web", "replicas: 3", ""), budget("b", "maxUnavailable: 1")),
 			want:    " budget:1 budget:1",
@@ -70,7 +77,15 @@ func TestDrainAsKubectlDoes(t *testing.T) {
 		"a malformed pod":         {objects: list(on("p", "namespace: default, uid: p, "+owned, malformed), replica("q", "")), want: " malformed:1"},
 		"a Job tries again":       {objects: list(jobPod(""), batch("name: web", "", cpu("5"))), want: " unschedulable:1"},
 		"or fails":                {objects: list(jobPod(""), batch("name: web", "backoffLimit: 0", cpu("5"))), want: " loses:default/p"},
-		"or has done so already":  {objects: list(jobPod(", "+leaving), batch("name: web", "", cpu("5")))},
+		"or fails by two pods": {
+			objects: list(jobPod(""), on("q", ownedBy("Job", "web"), ""), batch("name: web", "backoffLimit: 1", cpu("5"))), want: " loses:default/p loses:default/q",
+		},
+		"but not by one": {objects: list(jobPod(""), batch("name: web", "backoffLimit: 1", cpu("5"))), want: " unschedulable:1"},
+		"a replacement is preempted in turn": {
+			objects: list(replica("p", cpu("3")), on("q", web+", "+ownedBy("ReplicaSet", "high"), "priority: 1, "+cpu("3")), budget("b", "maxUnavailable: 1")), want: " unschedulable:1",
+		},
+		"each pod has its own cause": {objects: list(replica("p", cpu("5")), replica("q", "nodeSelector: {a: b}")), want: " unschedulable:1 unschedulable:1", message: "selector"},
+		"or has done so already":     {objects: list(jobPod(", "+leaving), batch("name: web", "", cpu("5")))},
 		"a new revision": {
 			objects: list(stateful("web-0", "a1", cpu("1")), workload("StatefulSet", "web", "updateStrategy: {type: OnDelete}", cpu("5"))+"\nstatus: {updateRevision: new}"), want: " unschedulable:1",
 		},

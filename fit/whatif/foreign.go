@@ -1,14 +1,19 @@
 package whatif
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/podfit/podfit/internal/kinds"
 )
 
 // findTemplate returns the first pod template within a value, which is an object
@@ -33,6 +38,21 @@ func findTemplate(value any) (holder, template map[string]any) {
 		}
 	}
 	return holder, template
+}
+
+// foreign returns a workload of a type that podfit does not know as unstructured,
+// and any other object as it is.
+func foreign(object runtime.Object) runtime.Object {
+	if kinds.Of(object) != nil {
+		return object
+	}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	u := &unstructured.Unstructured{Object: fields}
+	if err != nil || !makesPods(u) {
+		return object
+	}
+	u.SetKind(cmp.Or(u.GetKind(), reflect.Indirect(reflect.ValueOf(object)).Type().Name())) // clients leave it out
+	return u
 }
 
 // controlForeign takes a workload of an unknown kind for a ReplicaSet. A manifest's
@@ -66,6 +86,9 @@ func (p *plane) controlForeign(u *unstructured.Unstructured, a *account) (applie
 // readForeign also reports whether the object has a count of replicas.
 func readForeign(u *unstructured.Unstructured) (w *workload, counted bool, err error) {
 	holder, template := findTemplate(u.Object["spec"])
+	if template == nil {
+		return nil, false, errors.New("it is that of the workload that spec.workloadRef names")
+	}
 	spec := map[string]any{"template": template}
 	if replicas, ok := holder["replicas"]; ok {
 		spec["replicas"] = replicas

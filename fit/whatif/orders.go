@@ -82,7 +82,11 @@ func (p *plane) rehearsals() int {
 		!e.failed && e.fewestNodes >= max(ample, min(e.placed, countNodes(p.sim)/4)) {
 		return 0
 	}
-	return min(most, max(1, budget/max(1, e.placed+len(p.pending)+len(p.members)/cheaper)))
+	cost := e.placed + len(p.members)/cheaper
+	if p.roster != nil {
+		cost += len(p.roster.pending)
+	}
+	return min(most, max(1, budget/max(1, cost)))
 }
 
 // A tally is what must be the same in every order for an answer to be sure.

@@ -24,8 +24,8 @@ type Outcome struct {
 	// Plan has the pods that are created. Its Pending counts those that should
 	// run with the applied template and do not.
 	Plan
-	// MayStick is set if the pods that are pending here all run in some other order
-	// of events. Uncertain then says so.
+	// MayStick is set if the pods that are pending here may all run after all, as in
+	// another order of events. Uncertain then says why.
 	MayStick bool `json:"mayStick,omitempty"`
 	// Deadlock is set if a rollout sticks only because of its own old pods.
 	Deadlock *Deadlock `json:"deadlock,omitempty"`

@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -50,8 +51,8 @@ func (w *workload) distinguisher() string {
 // the plane has taken.
 func (p *plane) podsOf(w *workload) []*member {
 	var pending []*member
-	for _, pod := range p.pending {
-		if selected, _ := selector.Match(w.selector, pod.Labels); selected && pod.Namespace == w.namespace {
+	for _, pod := range p.roster.candidates(w) {
+		if selected, _ := selector.Match(w.selector, pod.Labels); selected {
 			m := pendingMember(p.sim, pod)
 			m.revision, m.generation, m.design.kin = pod.Labels[w.distinguisher()], pod.Labels[generationLabel], m.spec.Source
 			pending = append(pending, m)
@@ -115,9 +116,12 @@ func (w *workload) ownsSet(sim *fit.Simulation, name, revision string) bool {
 }
 
 // replicaSets returns the stored ReplicaSets of a Deployment that want pods, or
-// have some of the given ones.
-func (w *workload) replicaSets(sim *fit.Simulation, pods []*member) (sets []*appsv1.ReplicaSet) {
-	names := storedNames(sim, owners.ReplicaSets, w.namespace, func(set *owners.Workload) bool { return w.is(set.Owner) && set.Replicas != 0 })
+// have some of the given ones. Only those of some names may want pods.
+func (w *workload) replicaSets(sim *fit.Simulation, names []string, pods []*member) (sets []*appsv1.ReplicaSet) {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		set, _ := record(sim, owners.ReplicaSets, w.namespace, name)
+		return !w.is(set.Owner) || set.Replicas == 0
+	})
 	revisions := map[string]string{}
 	for _, m := range pods {
 		revisions[m.controller.Name] = m.revision
@@ -176,31 +180,79 @@ func (w *workload) hasTemplate(stored, live *corev1.PodTemplateSpec) bool {
 // read, so that its status names a revision that it no longer has. Only the pods
 // of that revision can show it.
 func (w *workload) editedSince(pods []*member, revision string) bool {
+	running := specimen(pods, revision)
+	return w.stored && running != nil && !mayBeFrom(running, &w.source.Spec)
+}
+
+// specimen returns a pod of a revision, or nil.
+func specimen(pods []*member, revision string) *corev1.Pod {
 	at := slices.IndexFunc(pods, func(m *member) bool { return m.revision == revision && m.spec.Source != "" })
-	if !w.stored || at < 0 {
-		return false
+	if at < 0 {
+		return nil
 	}
-	running := pods[at].spec.Decode("").Spec
-	for key, value := range w.source.Spec.NodeSelector {
-		if running.NodeSelector[key] != value {
-			return true
-		}
-	}
-	return slices.ContainsFunc(w.source.Spec.Containers, func(c corev1.Container) bool {
-		return !slices.ContainsFunc(running.Containers, func(have corev1.Container) bool {
-			for name, amount := range c.Resources.Requests {
-				if !amount.Equal(have.Resources.Requests[name]) {
-					return false
-				}
-			}
+	return pods[at].spec.Decode("")
+}
+
+// mayBeFrom reports whether a pod could have been made from a spec. Admission adds
+// to a pod, so only what the spec states is compared.
+func mayBeFrom(pod *corev1.Pod, spec *corev1.PodSpec) bool {
+	return asksAsStated(pod, spec) && !slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool {
+		return !slices.ContainsFunc(pod.Spec.Containers, func(have corev1.Container) bool {
 			return have.Name == c.Name && path.Base(have.Image) == path.Base(c.Image) // a webhook may change the registry
 		})
 	})
 }
 
+// asksAsStated reports whether a pod has the requests and the rules for nodes that a
+// spec states.
+func asksAsStated(pod *corev1.Pod, spec *corev1.PodSpec) bool {
+	for key, value := range spec.NodeSelector {
+		if pod.Spec.NodeSelector[key] != value {
+			return false
+		}
+	}
+	if a := spec.Affinity; a != nil && a.NodeAffinity != nil && pinnedNode(pod) == "" && // a DaemonSet replaces it
+		!equality.Semantic.DeepEqual(a.NodeAffinity, ptr.Deref(pod.Spec.Affinity, corev1.Affinity{}).NodeAffinity) {
+		return false
+	}
+	within := func(stated, have corev1.ResourceList) bool {
+		for name, amount := range stated {
+			if !amount.Equal(have[name]) {
+				return false
+			}
+		}
+		return true
+	}
+	return !slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool {
+		return !slices.ContainsFunc(pod.Spec.Containers, func(have corev1.Container) bool {
+			return have.Name == c.Name && within(c.Resources.Requests, have.Resources.Requests) && within(c.Resources.Limits, have.Resources.Limits)
+		})
+	})
+}
+
+// lookalikes counts the running pods, if they could all have been made from the
+// workload's template.
+func (w *workload) lookalikes(pods []*member) (n int) {
+	revision := commonestRevision(pods)
+	if running := specimen(pods, revision); running == nil || !mayBeFrom(running, &w.source.Spec) {
+		return 0
+	}
+	for _, m := range pods {
+		if m.revision != revision {
+			return 0
+		} else if m.bound() {
+			n++
+		}
+	}
+	return n
+}
+
 // inject gives the workload's pods the containers that a pod has beyond the template
 // that it was made from. A webhook has added those, and will again.
 func (w *workload) inject(pod *corev1.Pod, from *corev1.PodTemplateSpec) {
+	if pod == nil || len(from.Spec.Containers) == 0 {
+		return
+	}
 	add := func(to *[]corev1.Container, running, declared []corev1.Container) {
 		for _, c := range running {
 			named := func(other corev1.Container) bool { return other.Name == c.Name }

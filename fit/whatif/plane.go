@@ -32,7 +32,7 @@ type plane struct {
 	byName                    map[store.Key]*member // of members[:indexed], for victims
 	indexed                   int
 
-	pending  []*corev1.Pod      // the stored pods that have no node
+	roster   *roster            // nil unless objects are applied
 	claimed  map[store.Key]bool // the stored pods that a controller has taken
 	evicted  map[store.Key]bool
 	rehoused map[*Victim]string // filled in once the plane is at rest
@@ -107,6 +107,8 @@ type crew struct {
 	preempted int // how many of its pods have been
 	// refused is set while the API server will not create its next pod.
 	refused *refusal
+	// resting is its controller, if that has been set aside with nothing left to do.
+	resting controller
 }
 
 func newCrew(a *account) crew { return crew{account: a, blame: a} }
@@ -195,6 +197,13 @@ func (p *plane) settle() error {
 }
 
 func (p *plane) syncAll() error {
+	p.controllers = slices.DeleteFunc(p.controllers, func(c controller) bool {
+		r, ok := c.(*replicaSet)
+		if ok = ok && r.design != nil && r.alive() > 0; ok { // a replacement that has been created
+			r.resting = r
+		}
+		return ok
+	})
 	shuffle(p.order, p.controllers)
 	var delayed []controller
 	before := p.events

@@ -35,7 +35,7 @@ func TestPlannerStopsWithItsContext(t *testing.T) {
 	for i, err := range []error{
 		failure(planner.Place(ctx, sim, deployment)), failure(planner.Grow(ctx, sim, deployment, 1)), failure(planner.Room(ctx, sim, deployment)),
 		failure(planner.Drain(ctx, sim, pods, "a1")), failure(planner.Remove(ctx, sim, pods, "a1")), failure(planner.Audit(ctx, sim, pods)),
-		failure(planner.FirstFit(ctx, sim, pods, []string{"b1"})),
+		failure(planner.FirstFit(ctx, sim, pods, []string{"b1"})), failure(planner.Apply(ctx, sim, deployment)),
 		failure(planner.ScaleUp(ctx, sim, whatif.NodeGroup{Template: one[*corev1.Node](node("c1", ""))}, pods)),
 	} {
 		require.ErrorIs(t, err, context.Canceled, "call %d", i)

@@ -108,7 +108,7 @@ func TestApplyAddsUp(t *testing.T) {
 		for version := range 3 {
 			spec := fmt.Sprint("replicas: ", rapid.IntRange(0, 6).Draw(t, "replicas"))
 			if kind == "DaemonSet" {
-				spec = rapid.SampledFrom(list("", "updateStrategy: {rollingUpdate: {maxSurge: 50%}}")).Draw(t, "strategy")
+				spec = rapid.SampledFrom(list("", "updateStrategy: {rollingUpdate: {maxSurge: 50%, maxUnavailable: 0}}")).Draw(t, "strategy")
 			}
 			manifest := object(workload(kind, "subject", spec, app(version, rapid.SampledFrom(list("10m", "500m", "2")).Draw(t, "cpu"))+
 				rapid.SampledFrom(list("", ", "+apart, ", priority: 5000", ", tolerations: [{operator: Exists}]")).Draw(t, "rule")))

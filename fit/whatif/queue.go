@@ -165,6 +165,10 @@ func (p *plane) evictFor(preemptor *member, name store.Key, node string) error {
 	}
 	if followed {
 		m.crew.vacancies, m.crew.preempted = append(m.crew.vacancies, victim), m.crew.preempted+1
+		if m.crew.resting != nil {
+			p.controllers, m.crew.resting = append(p.controllers, m.crew.resting), nil
+		}
+		p.replacer.forgetProgress(pod)
 		return p.remove(m)
 	}
 	if p.replacer.comesBack(pod) {
@@ -185,7 +189,7 @@ func (p *plane) addBystanders() {
 	own, c := p.queue, newCrew(new(account))
 	p.queue = nil // they have waited longest
 	failedAt := map[store.Controller]*int{}
-	for _, pod := range p.pending {
+	for _, pod := range p.roster.pending {
 		if p.claimed[keyOf(pod)] {
 			continue
 		}

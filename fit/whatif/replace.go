@@ -2,7 +2,6 @@ package whatif
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -32,6 +31,11 @@ type template struct {
 	idle      bool // whether it wants no pods
 	set       *appsv1.StatefulSet
 	job       *batchv1.Job
+	evictions int // how many of a Job's pods a drain is to evict
+
+	// Of an ordered StatefulSet: the replicas below ready were ready, and that one was
+	// not, when readyAt was one more than the plane's changes.
+	ready, readyAt int
 }
 
 func (r *replacer) templateOf(pod *corev1.Pod) *template {
@@ -74,17 +78,20 @@ func (r *replacer) comesBack(pod *corev1.Pod) bool {
 		replica := t.ordinal(pod.Name) - t.firstIndex
 		return replica >= 0 && (replica < t.replicas || t.set.Spec.Replicas == nil)
 	case t.job != nil && pod.DeletionTimestamp != nil: // most are replaced as soon as they are deleted
-		return ptr.Deref(t.job.Spec.PodReplacementPolicy, "") == batchv1.Failed && !failsJob(t.job)
+		return ptr.Deref(t.job.Spec.PodReplacementPolicy, "") == batchv1.Failed && !t.failsJob()
 	case t.job != nil:
-		return !failsJob(t.job)
+		return !t.failsJob()
 	}
 	// The name of a StatefulSet's pod is free only once it has gone.
 	return pod.DeletionTimestamp == nil || isControlledBy(pod, statefulSetKind)
 }
 
-// failsJob reports whether one more evicted pod ends a Job.
-func failsJob(job *batchv1.Job) bool {
-	return job.Spec.PodFailurePolicy == nil && job.Spec.BackoffLimit != nil && job.Status.Failed >= *job.Spec.BackoffLimit
+// failsJob reports whether the evictions end a Job, for which each is a failure.
+func (t *template) failsJob() bool {
+	const usualLimit = 6
+	spec := &t.job.Spec
+	return spec.PodFailurePolicy == nil && (spec.BackoffLimit != nil || spec.BackoffLimitPerIndex == nil) &&
+		int(t.job.Status.Failed)+max(1, t.evictions) > int(ptr.Deref(spec.BackoffLimit, usualLimit))
 }
 
 // replacement returns the design of the pod that takes the place of one that
@@ -106,7 +113,7 @@ func (r *replacer) replacement(pod *corev1.Pod, asIs bool) (*design, error) {
 		d.node = t.template.Spec.NodeName
 	}
 	if !slices.ContainsFunc(pod.Spec.Volumes, hasClaim) && !asIs {
-		d.kin = t
+		d.kin = [2]any{t, d.spec().Source} // an operator's pods may all differ
 	}
 	if err != nil && asIs && isManifest(r.sim, pod) {
 		return nil, err // the caller's fault
@@ -150,19 +157,33 @@ func (p *plane) replace(pod *corev1.Pod, asIs bool, a *account) (*replicaSet, er
 	r := p.newReplicaSet(a, nil)
 	r.want, r.design, r.next = 1, d, func() (*design, error) { return d, nil }
 	if t := p.replacer.templateOf(pod); t.set != nil && t.workload != nil && t.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement {
-		r.waitsFor = func() string { return p.unreadyBefore(t.workload, pod.Name) }
+		replica := t.ordinal(pod.Name) - t.firstIndex
+		t.ready, t.readyAt = min(t.ready, replica), 0
+		r.waits = func() bool { return p.firstUnready(t, replica) < replica }
+		r.awaited = func() string { return t.replicaKey(t.ready).String() }
 	}
 	return r, nil
 }
 
-// unreadyBefore names an earlier pod of a StatefulSet that is not ready, or gives "".
-// One that the Simulation has never heard of is taken to run.
-func (p *plane) unreadyBefore(w *workload, pod string) string {
-	for ordinal := w.ordinal(pod) - 1; ordinal >= w.firstIndex; ordinal-- {
-		key := store.Key{Namespace: w.namespace, Name: fmt.Sprint(w.name, "-", ordinal)}
+// firstUnready returns the first replica of a StatefulSet that is not ready, or at
+// least limit. One that the Simulation has never heard of is taken to run.
+func (p *plane) firstUnready(t *template, limit int) int {
+	for ; t.ready < limit && t.readyAt != p.changes+1; t.ready++ {
+		key := t.replicaKey(t.ready)
 		if m := storedMember(p.sim, key); m != nil && m.phase != ready || m == nil && (p.evicted[key] || isPending(p.sim, key)) {
-			return key.String()
+			t.readyAt = p.changes + 1
+			break
 		}
 	}
-	return ""
+	return t.ready
+}
+
+// forgetProgress is for when a replacement has been preempted.
+func (r *replacer) forgetProgress(pod *corev1.Pod) {
+	t := r.templateOf(pod)
+	t.ready, t.readyAt = 0, 0
+}
+
+func (w *workload) replicaKey(replica int) store.Key {
+	return store.Key{Namespace: w.namespace, Name: w.name + "-" + w.index(replica)}
 }

@@ -149,7 +149,8 @@ func (w *workload) setOwner(sim *fit.Simulation, replicas int) error {
 
 // retire scales the ReplicaSets of a Deployment to nothing.
 func (w *workload) retire(sim *fit.Simulation) error {
-	for _, set := range w.replicaSets(sim, nil) {
+	names := storedNames(sim, owners.ReplicaSets, w.namespace, func(set *owners.Workload) bool { return w.is(set.Owner) })
+	for _, set := range w.replicaSets(sim, names, nil) {
 		set.Spec.Replicas = new(int32)
 		if err := sim.Set(set); err != nil {
 			return err

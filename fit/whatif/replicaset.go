@@ -23,8 +23,10 @@ type replicaSet struct {
 	design *design // that of a replacement
 	// singly is set if each pod has its own design.
 	singly bool
-	// waitsFor names a pod that must be ready first, or gives "". It may be nil.
-	waitsFor func() string
+	// waits reports whether another pod, which awaited then names, must be ready
+	// first. Both may be nil.
+	waits   func() bool
+	awaited func() string
 
 	related  []*replicaSet // the sets of its Deployment, itself included
 	unsorted int           // pods to delete before they are sorted again
@@ -64,7 +66,7 @@ func (r *replicaSet) sync() error {
 		r.refused = nil
 		return r.shrink()
 	}
-	for r.next != nil && r.alive() < r.want && (r.waitsFor == nil || r.waitsFor() == "") {
+	for r.next != nil && r.alive() < r.want && (r.waits == nil || !r.waits()) {
 		d, err := r.next()
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package whatif
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -22,6 +23,7 @@ type statefulSet struct {
 	w      *workload
 	former *workload // makes the pods below the partition
 
+	policy                 appsv1.PodManagementPolicyType
 	parallel, onDelete     bool
 	partition, unavailable int
 	// countsAll is set where MaxUnavailableStatefulSet is on, with which an update
@@ -30,12 +32,21 @@ type statefulSet struct {
 
 	pods      []*member // by replica; nil if missing
 	condemned []*member // those beyond the replicas, the highest first
+
+	// These spare each step of a long rollout a look at every pod.
+	unsettled []int // in order, the replicas that may not be ready
+	top       int   // no replica above it is outdated
+	surveyed  int   // one more than how many pods had been preempted when they were set
 }
 
 func (p *plane) newStatefulSet(w *workload, object, live *appsv1.StatefulSet, a *account) (*statefulSet, error) {
 	s := &statefulSet{crew: newCrew(a), plane: p, object: object, w: w, former: w}
 	pods := p.podsOf(w)
-	if live != nil {
+	policy := object.Spec.PodManagementPolicy
+	if live == nil {
+		a.lookalikes = w.lookalikes(pods)
+	} else {
+		policy = cmp.Or(policy, live.Spec.PodManagementPolicy)
 		if object.Spec.Replicas == nil {
 			w.replicas = replicasOr(live.Spec.Replicas, max(1, len(pods)))
 		}
@@ -46,7 +57,12 @@ func (p *plane) newStatefulSet(w *workload, object, live *appsv1.StatefulSet, a 
 		if w.hasTemplate(&live.Spec.Template, &live.Spec.Template) && !w.editedSince(pods, revision) {
 			w.template.Labels[w.revisionKey] = cmp.Or(revision, w.revision())
 		}
+		if running := specimen(pods, revision); running != nil && mayBeFrom(running, &live.Spec.Template.Spec) {
+			w.inject(running, &live.Spec.Template)
+			s.former.inject(running, &live.Spec.Template)
+		}
 	}
+	s.policy = cmp.Or(policy, appsv1.OrderedReadyPodManagement)
 	s.pods = make([]*member, w.replicas)
 	for _, m := range pods {
 		p.join(&s.crew, m)
@@ -72,39 +88,42 @@ func (w *workload) ordinal(pod string) int {
 func (s *statefulSet) readStrategy() (err error) {
 	spec := &s.object.Spec
 	rolling := ptr.Deref(spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
-	s.parallel, s.onDelete = spec.PodManagementPolicy == appsv1.ParallelPodManagement, spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+	s.parallel, s.onDelete = s.policy == appsv1.ParallelPodManagement, spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
 	s.partition, s.unavailable = int(ptr.Deref(rolling.Partition, 0)), 1
 	switch {
 	case !s.onDelete && cmp.Or(spec.UpdateStrategy.Type, appsv1.RollingUpdateStatefulSetStrategyType) != appsv1.RollingUpdateStatefulSetStrategyType:
 		return fmt.Errorf("spec.updateStrategy.type: %q is neither RollingUpdate nor OnDelete", spec.UpdateStrategy.Type)
+	case !s.parallel && s.policy != appsv1.OrderedReadyPodManagement:
+		return fmt.Errorf("spec.podManagementPolicy: %q is neither OrderedReady nor Parallel", s.policy)
+	case s.onDelete && spec.UpdateStrategy.RollingUpdate != nil:
+		return errors.New("spec.updateStrategy.rollingUpdate: it may not be set when the type is OnDelete")
 	case s.partition < 0:
 		return fmt.Errorf("spec.updateStrategy.rollingUpdate.partition: %d is negative", s.partition)
 	}
 	if s.countsAll = !opaque.Open(s.plane.sim).Config().Profile.Gates.OneStatefulPodAtATime; s.countsAll {
-		s.unavailable, err = scaled("spec.updateStrategy.rollingUpdate.maxUnavailable", rolling.MaxUnavailable, intstr.FromInt(1), s.w.replicas, false)
-		s.unavailable = max(1, s.unavailable)
+		unavailable := paceOf("spec.updateStrategy.rollingUpdate.maxUnavailable", rolling.MaxUnavailable, intstr.FromInt(1))
+		s.unavailable, err = scaled(unavailable.field, unavailable.value, s.w.replicas, false)
+		if s.unavailable = max(1, s.unavailable); err == nil && unavailable.stated() == 0 {
+			err = fmt.Errorf("%s: it may not be 0", unavailable.field)
+		}
+		err = cmp.Or(err, unavailable.checkShare())
 	}
 	return err
 }
 
 func (s *statefulSet) sync() error {
-	s.refused = nil
-	for replica, m := range s.pods {
-		if m == nil || m.phase == gone {
-			if err := s.create(replica); err != nil || s.refused != nil {
-				return err
-			}
-		}
-		if !s.parallel && s.pods[replica].phase != ready {
-			return nil
+	if s.refused = nil; s.surveyed <= s.preempted {
+		s.surveyed, s.top, s.unsettled = s.preempted+1, len(s.pods)-1, make([]int, len(s.pods))
+		for replica := range s.unsettled {
+			s.unsettled[replica] = replica
 		}
 	}
-	s.condemned = slices.DeleteFunc(s.condemned, func(m *member) bool { return m.phase == gone })
-	for i, m := range s.condemned {
-		// One that is not ready waits for those below it.
-		waits := !s.parallel && m.phase != ready && slices.ContainsFunc(s.condemned[i+1:], func(m *member) bool { return m.phase != ready })
-		if m.alive() && !waits {
-			if err := s.plane.delete(m); err != nil {
+	for len(s.unsettled) > 0 && s.ready(s.unsettled[0]) {
+		s.unsettled = s.unsettled[1:]
+	}
+	for _, replica := range s.unsettled {
+		if m := s.pods[replica]; m == nil || m.phase == gone {
+			if err := s.create(replica); err != nil || s.refused != nil {
 				return err
 			}
 		}
@@ -112,7 +131,24 @@ func (s *statefulSet) sync() error {
 			return nil
 		}
 	}
+	s.unsettled = slices.DeleteFunc(s.unsettled, s.ready)
+	for ; len(s.condemned) > 0; s.condemned = s.condemned[1:] {
+		m, busy := s.condemned[0], func(m *member) bool { return m.phase != ready && m.phase != gone }
+		// One that is not ready waits for those below it.
+		if m.alive() && (s.parallel || m.phase == ready || !slices.ContainsFunc(s.condemned[1:], busy)) {
+			if err := s.plane.delete(m); err != nil {
+				return err
+			}
+		}
+		if !s.parallel && m.phase != gone {
+			return nil
+		}
+	}
 	return s.update()
+}
+
+func (s *statefulSet) ready(replica int) bool {
+	return s.pods[replica] != nil && s.pods[replica].phase == ready
 }
 
 func (s *statefulSet) create(replica int) error {
@@ -145,28 +181,32 @@ func (s *statefulSet) outdated(replica int) bool {
 }
 
 // update deletes the next outdated pods, from the highest down.
-func (s *statefulSet) update() error {
-	spare := s.unavailable
-	for _, m := range s.pods {
-		if s.countsAll && m.phase != ready {
-			spare--
-		}
+func (s *statefulSet) update() (err error) {
+	for s.top >= 0 && !s.outdated(s.top) && (s.countsAll || s.ready(s.top)) {
+		s.top--
 	}
-	for replica, m := range slices.Backward(s.pods) {
-		wasReady := m.phase == ready
-		if s.outdated(replica) && (spare > 0 || s.countsAll && !wasReady) {
-			if err := s.plane.delete(m); err != nil {
-				return err
-			}
-			if wasReady {
-				spare--
-			}
+	replace := func(replica int) {
+		if !s.outdated(replica) {
+			return
 		}
-		if !s.countsAll && m.phase != ready {
-			break
+		if at, listed := slices.BinarySearch(s.unsettled, replica); !listed {
+			s.unsettled = slices.Insert(s.unsettled, at, replica)
 		}
+		err = cmp.Or(err, s.plane.delete(s.pods[replica]))
 	}
-	return nil
+	if !s.countsAll {
+		if s.top >= 0 {
+			replace(s.top)
+		}
+		return err
+	}
+	for _, replica := range s.unsettled { // which cost no availability
+		replace(replica)
+	}
+	for replica := s.top; replica >= 0 && len(s.unsettled) < s.unavailable; replica-- {
+		replace(replica)
+	}
+	return err
 }
 
 func (s *statefulSet) status() status {
@@ -178,7 +218,7 @@ func (s *statefulSet) status() status {
 		}
 		if !m.bound() || s.outdated(replica) {
 			if st.pending++; st.waiting.Pod == "" && (!m.alive() || m.bound()) {
-				st.waiting.Pod = s.w.namespace + "/" + s.w.name + "-" + s.w.index(replica)
+				st.waiting.Pod = s.w.replicaKey(replica).String()
 			}
 		}
 		if !m.alive() {
@@ -203,7 +243,7 @@ func (s *statefulSet) oldPods() (pods []*member) {
 func (s *statefulSet) save() error {
 	saved := *s.object
 	saved.Namespace, saved.Name, saved.UID, saved.Spec.Replicas = s.w.namespace, s.w.name, s.w.uid, ptr.To(int32(s.w.replicas))
-	saved.Status.UpdateRevision = s.w.revision()
+	saved.Spec.PodManagementPolicy, saved.Status.UpdateRevision = s.policy, s.w.revision()
 	return s.plane.sim.Set(&saved)
 }
 

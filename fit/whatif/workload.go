@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 
@@ -74,7 +73,7 @@ func Pod(workload runtime.Object, replica int) (*corev1.Pod, error) {
 }
 
 func readWorkload(object runtime.Object) (*workload, error) {
-	if v := reflect.ValueOf(object); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+	if isNil(object) {
 		return nil, errors.New("the workload is nil")
 	}
 	w := new(workload)
@@ -190,6 +189,8 @@ func (w *workload) owner(revision string) (schema.GroupVersionKind, *metav1.Obje
 func (w *workload) storedKind() *owners.Kind {
 	return owners.KindOf(&store.Controller{APIVersion: w.kind.GroupVersion().String(), Kind: w.kind.Kind})
 }
+
+func (w *workload) key() store.Key { return store.Key{Namespace: w.namespace, Name: w.name} }
 
 func (w *workload) revision() string { return w.template.Labels[w.revisionKey] }
 

@@ -2,6 +2,7 @@
 package budgets
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -10,6 +11,7 @@ import (
 	"sync/atomic"
 
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/podfit/podfit/internal/labelindex"
 	"github.com/podfit/podfit/internal/match"
@@ -26,6 +28,8 @@ type Budget struct {
 	Status    policyv1.PodDisruptionBudgetStatus
 	Disrupted []string
 	Manifest  bool
+	// Failure is why the controller could not work out the status, or "".
+	Failure string
 }
 
 // All holds the budgets.
@@ -41,6 +45,9 @@ func read(pdb *policyv1.PodDisruptionBudget, manifest bool) (Budget, error) {
 	b := Budget{Name: pdb.Name, Selector: selector.Interned(), Spec: *spec.DeepCopy(), Manifest: manifest}
 	if !manifest {
 		b.Status, b.Disrupted = pdb.Status, slices.Sorted(maps.Keys(pdb.Status.DisruptedPods))
+		if c := meta.FindStatusCondition(pdb.Status.Conditions, policyv1.DisruptionAllowedCondition); c != nil && c.Reason == policyv1.SyncFailedReason {
+			b.Failure = cmp.Or(c.Message, c.Reason)
+		}
 		b.Status.DisruptedPods, b.Status.Conditions = nil, nil
 	}
 	return b, nil

@@ -110,7 +110,7 @@ func (k *Kind) Trim(object runtime.Object) {
 	k.Fields.trim(reflect.ValueOf(object))
 }
 
-// TemplateOf returns the template of a workload that rolls changes out, or nil.
+// TemplateOf returns the template of a workload that makes pods itself or through ReplicaSets, or nil.
 func TemplateOf(object runtime.Object) *corev1.PodTemplateSpec {
 	switch o := object.(type) {
 	case *appsv1.Deployment:
@@ -120,6 +120,8 @@ func TemplateOf(object runtime.Object) *corev1.PodTemplateSpec {
 	case *appsv1.StatefulSet:
 		return &o.Spec.Template
 	case *appsv1.DaemonSet:
+		return &o.Spec.Template
+	case *batchv1.Job:
 		return &o.Spec.Template
 	case *corev1.ReplicationController:
 		return o.Spec.Template

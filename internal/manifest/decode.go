@@ -38,7 +38,7 @@ type envelope struct {
 
 var (
 	errKustomization = errors.New("a kustomization is not rendered; for that, pipe in the output of kubectl kustomize")
-	podTemplate      = regexp.MustCompile(`"containers"\s*:\s*\[`)
+	podTemplate      = regexp.MustCompile(`"containers"\s*:\s*\[|"workloadRef"\s*:`)
 )
 
 func (it *item) decode() error {
