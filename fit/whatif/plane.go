@@ -29,6 +29,7 @@ type plane struct {
 
 	members                   []*member
 	queue, starting, stopping []*member
+	parked                    []*member             // taken out of the queue for a while
 	byName                    map[store.Key]*member // of members[:indexed], for victims
 	indexed                   int
 
@@ -37,6 +38,8 @@ type plane struct {
 	evicted  map[store.Key]bool
 	rehoused map[*Victim]string // filled in once the plane is at rest
 
+	rounds  int      // counts the turns of the scheduler
+	stalled bool     // whether nothing happened in the last one
 	events  int      // counts all that happens, so that rest can be told
 	changes int      // counts the pods that come to a node or leave one
 	freed   []string // the nodes that pods have left since the last scheduling
@@ -83,6 +86,7 @@ type member struct {
 	design    *design
 	placement Placement
 	replaces  *Victim
+	rounds    int  // how many it has waited in the queue
 	existed   bool // whether it was stored as pending
 	bystander bool // whether it existed, and is none of the question's
 }
@@ -185,13 +189,14 @@ func (p *plane) evict(stored member) error {
 
 // settle runs until nothing changes.
 func (p *plane) settle() error {
-	for before := -1; before != p.events; {
-		before = p.events
+	for p.stalled = false; !p.stalled || len(p.parked) > 0; {
+		before := p.events
 		for _, step := range [...]func() error{p.ctx.Err, p.syncAll, p.schedule, p.advance} {
 			if err := step(); err != nil {
 				return err
 			}
 		}
+		p.stalled = before == p.events
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 // schedule tries every pod that waits for a node.
 func (p *plane) schedule() error {
+	p.park()
 	queue := slices.DeleteFunc(p.queue, func(m *member) bool { return m.phase != queued })
 	// The scheduler takes a pod as it comes, and sorts only those that wait together.
 	if shuffle(p.order, queue); !p.order.delays() {
@@ -26,6 +27,42 @@ func (p *plane) schedule() error {
 		return effort{placed, placed}, err
 	})
 	return err
+}
+
+// park sets aside the pods that have waited long, as the scheduler does, so that
+// they are not tried at each step of a long rollout or drain. They return when room
+// that would do comes free, at ever longer intervals, and when nothing else happens.
+func (p *plane) park() {
+	const patience = 4
+	if p.rounds++; p.stalled || p.rounds&(p.rounds-1) == 0 {
+		p.queue, p.parked = append(p.parked, p.queue...), nil
+		return
+	}
+	p.queue = slices.DeleteFunc(p.queue, func(m *member) bool {
+		if m.rounds++; m.rounds > patience {
+			p.parked = append(p.parked, m)
+		}
+		return m.rounds > patience
+	})
+	if p.closed != nil {
+		p.freed = slices.DeleteFunc(p.freed, p.closed)
+	}
+	if len(p.freed) == 0 {
+		return
+	}
+	var woken []*member
+	var last *design // replicas come in a row
+	fits := false
+	p.parked = slices.DeleteFunc(p.parked, func(m *member) bool {
+		if m.design != last {
+			last, fits = m.design, m.design.pod != nil && p.mayFit(m.design, p.freed)
+		}
+		if fits {
+			woken = append(woken, m)
+		}
+		return fits || m.phase != queued
+	})
+	p.queue = append(woken, p.queue...)
 }
 
 // placeRuns places the long runs of replicas at the head of the queue, for as long as
