@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -35,18 +36,23 @@ type cluster struct {
 	ctx     context.Context
 	client  *kubernetes.Clientset
 	dynamic *dynamic.DynamicClient
-	changed atomic.Int64 // when a pod last came, went, was bound or became ready
+	changed atomic.Int64 // when something last happened in a scenario
 	applied map[string][]byte
+	probes  int
+
+	plane         *controlplane.ControlPlane
+	stopScheduler func()
 }
 
 func startCluster(t *testing.T) *cluster {
 	p := controlplane.Start(t)
-	p.StartScheduler()
+	stop := p.StartScheduler()
 	p.StartControllers()
 	config, err := clientcmd.BuildConfigFromFlags("", p.Kubeconfig)
 	require.NoError(t, err)
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	c := &cluster{t: t, ctx: p.Context, client: kubernetes.NewForConfigOrDie(config), dynamic: dynamic.NewForConfigOrDie(config), applied: map[string][]byte{}}
+	c.plane, c.stopScheduler = p, stop
 	c.standIn()
 	return c
 }
@@ -59,6 +65,27 @@ func (c *cluster) resource(kind schema.GroupVersionKind, namespace string) dynam
 // apply does what kubectl apply does: it creates an object, or patches it with
 // the changes since its last manifest.
 func (c *cluster) apply(object runtime.Object) error {
+	_, err := c.send(object, nil)
+	return err
+}
+
+// dryRun returns what the server would store.
+func (c *cluster) dryRun(object runtime.Object) (runtime.Object, error) {
+	u, err := c.send(object, []string{metav1.DryRunAll})
+	if err != nil {
+		return nil, err
+	}
+	return c.typed(u), nil
+}
+
+func (c *cluster) typed(u *unstructured.Unstructured) runtime.Object {
+	object, err := scheme.Scheme.New(u.GroupVersionKind())
+	require.NoError(c.t, err)
+	require.NoError(c.t, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, object))
+	return object
+}
+
+func (c *cluster) send(object runtime.Object, dryRun []string) (*unstructured.Unstructured, error) {
 	manifest, err := json.Marshal(object)
 	require.NoError(c.t, err)
 	var u unstructured.Unstructured
@@ -70,9 +97,11 @@ func (c *cluster) apply(object runtime.Object) error {
 	require.NoError(c.t, err)
 	resource, key := c.resource(u.GroupVersionKind(), u.GetNamespace()), u.GetKind()+"/"+u.GetNamespace()+"/"+u.GetName()
 	last, exists := c.applied[key]
-	if c.applied[key] = manifest; !exists {
-		_, err = resource.Create(c.ctx, &u, metav1.CreateOptions{})
-		return err
+	if dryRun == nil {
+		c.applied[key] = manifest
+	}
+	if !exists {
+		return resource.Create(c.ctx, &u, metav1.CreateOptions{DryRun: dryRun})
 	}
 	live, err := resource.Get(c.ctx, u.GetName(), metav1.GetOptions{})
 	require.NoError(c.t, err)
@@ -82,8 +111,7 @@ func (c *cluster) apply(object runtime.Object) error {
 	require.NoError(c.t, err)
 	patch, err := strategicpatch.CreateThreeWayMergePatch(last, manifest, current, strategies, true)
 	require.NoError(c.t, err)
-	_, err = resource.Patch(c.ctx, u.GetName(), types.StrategicMergePatchType, patch, metav1.PatchOptions{})
-	return err
+	return resource.Patch(c.ctx, u.GetName(), types.StrategicMergePatchType, patch, metav1.PatchOptions{DryRun: dryRun})
 }
 
 func (c *cluster) patch(kind schema.GroupVersionKind, namespace, name, patch string) {
@@ -110,60 +138,33 @@ func kinds(version string, names ...string) (list []schema.GroupVersionKind) {
 // A dump is every object of a cluster, or of one namespace.
 type dump []runtime.Object
 
-func (c *cluster) dump() (all dump) {
-	for _, group := range dumped {
-		for _, kind := range group {
-			list, err := c.resource(kind, "").List(c.ctx, metav1.ListOptions{})
-			require.NoError(c.t, err)
-			for _, item := range list.Items {
-				object, err := scheme.Scheme.New(kind)
-				require.NoError(c.t, err)
-				require.NoError(c.t, runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, object))
-				all = append(all, object)
-			}
+func (c *cluster) dump() dump { return c.list(slices.Concat(dumped...)) }
+
+func (c *cluster) list(kinds []schema.GroupVersionKind) (all dump) {
+	for _, kind := range kinds {
+		list, err := c.resource(kind, "").List(c.ctx, metav1.ListOptions{})
+		require.NoError(c.t, err)
+		for i := range list.Items {
+			all = append(all, c.typed(&list.Items[i]))
 		}
 	}
 	return all
-}
-
-// quiet waits until no pod has changed for a while.
-func (c *cluster) quiet(period time.Duration) {
-	c.touch()
-	for deadline := time.Now().Add(10 * time.Minute); time.Since(time.Unix(0, c.changed.Load())) < period; time.Sleep(100 * time.Millisecond) {
-		require.NoError(c.t, context.Cause(c.ctx))
-		require.True(c.t, time.Now().Before(deadline), "the cluster does not come to rest")
-	}
-}
-
-func (c *cluster) touch() { c.changed.Store(time.Now().UnixNano()) }
-
-// settle waits until nothing would ever change. A controller that was refused a
-// pod backs off for up to 17 minutes, so each is woken by an annotation. The
-// scheduler tries every pending pod again twice a minute.
-func (c *cluster) settle() {
-	for {
-		c.quiet(2 * time.Second)
-		for _, kind := range append(kinds("v1", "ReplicationController"), controllers[1:]...) {
-			list, err := c.resource(kind, "").List(c.ctx, metav1.ListOptions{})
-			require.NoError(c.t, err)
-			for _, item := range list.Items {
-				c.patch(kind, item.GetNamespace(), item.GetName(), `{"metadata": {"annotations": {"woken": "`+time.Now().String()+`"}}}`)
-			}
-		}
-		last := c.changed.Load()
-		for start := time.Now(); time.Since(start) < 33*time.Second && c.changed.Load() == last; {
-			time.Sleep(100 * time.Millisecond)
-		}
-		if c.changed.Load() == last {
-			return
-		}
-	}
 }
 
 // A drainer is a kubectl drain that runs in the background.
 type drainer struct {
 	refused bool // whether it found pods that it may not delete
 	ended   atomic.Bool
+}
+
+func (c *cluster) cordon(name string) {
+	nodes := c.client.CoreV1().Nodes()
+	node, err := nodes.Get(c.ctx, name, metav1.GetOptions{})
+	require.NoError(c.t, err)
+	// The node lifecycle controller would add the taint.
+	node.Spec.Unschedulable, node.Spec.Taints = true, append(node.Spec.Taints, taint.Cordon())
+	_, err = nodes.Update(c.ctx, node, metav1.UpdateOptions{})
+	require.NoError(c.t, err)
 }
 
 // drain runs kubectl's own code. To remove a node it then deletes it, as an
@@ -173,21 +174,13 @@ func (c *cluster) drain(node string, flags whatif.Planner, remove bool) *drainer
 		Ctx: c.ctx, Client: c.client, Out: io.Discard, ErrOut: io.Discard, GracePeriodSeconds: -1, EvictErrorRetryDelay: time.Second,
 		IgnoreAllDaemonSets: true, Force: flags.Force, DeleteEmptyDirData: flags.DeleteEmptyDirData, DisableEviction: flags.DisableEviction,
 	}
-	nodes := c.client.CoreV1().Nodes()
-	cordoned, err := nodes.Get(c.ctx, node, metav1.GetOptions{})
-	require.NoError(c.t, err)
-	// The node lifecycle controller would add the taint.
-	cordoned.Spec.Unschedulable, cordoned.Spec.Taints = true, append(cordoned.Spec.Taints, taint.Cordon())
-	_, err = nodes.Update(c.ctx, cordoned, metav1.UpdateOptions{})
-	require.NoError(c.t, err)
-
 	pods, refusals := helper.GetPodsForDeletion(node)
 	d := &drainer{refused: len(refusals) > 0}
 	if !d.refused {
 		go func() {
-			time.Sleep(2 * time.Second) // for the scheduler to see the cordon
-			if helper.DeleteOrEvictPods(pods.Pods()) == nil && (!remove || nodes.Delete(c.ctx, node, metav1.DeleteOptions{}) == nil) {
+			if helper.DeleteOrEvictPods(pods.Pods()) == nil && (!remove || c.client.CoreV1().Nodes().Delete(c.ctx, node, metav1.DeleteOptions{}) == nil) {
 				d.ended.Store(true)
+				c.touch()
 			}
 		}()
 	}

@@ -2,6 +2,7 @@ package live
 
 import (
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -62,7 +63,7 @@ func (s *scenario) deployment() {
 		after = replicas(n - 1)
 	case 3: // an earlier rollout is stuck
 		broken := old
-		broken.version, broken.cpu = "0", "5"
+		broken.version, broken.cpu, after = "0", "5", replicas(n+s.between(-1, 1))
 		s.second = append(s.second, s.workload("Deployment", broken, before, strategy))
 	case 4:
 		old.annotations = sickly + ": 'yes'"
@@ -253,6 +254,8 @@ func (s *scenario) drain() {
 	s.flags = whatif.Planner{Force: s.oneIn(2), DeleteEmptyDirData: s.oneIn(2)}
 	here := corev1.LabelHostname + ": " + s.drained
 	switch s.IntN(8) {
+	case 6:
+		s.second = append(s.second, s.object("v1", "ResourceQuota", "team", "spec: {hard: {pods: "+s.pick("1", "9")+"}}"))
 	case 0, 1:
 		s.second = append(s.second, s.pod("bare", template{app: "bare", selector: here}))
 	case 2, 3:
@@ -305,4 +308,85 @@ func (s *scenario) uneven() {
 		return
 	}
 	s.applied = []string{s.workload("Deployment", template{app: "web", version: "2", cpu: s.pick("1", "2", "2500m", "3")}, replicas(n), strategy)}
+}
+
+// update draws changes of which the API server refuses many.
+func (s *scenario) update() {
+	t := template{app: "web", version: "1", cpu: "500m"}
+	next := template{app: "web", version: s.pick("1", "2"), cpu: "500m"}
+	pace := func() string {
+		return "{type: RollingUpdate, rollingUpdate: {" + fields(s.pick("", "maxSurge: 0", "maxSurge: 1", "maxSurge: 200%"), s.pick("", "", "maxUnavailable: 0%", "maxUnavailable: 150%")) + "}}"
+	}
+	var before, after string
+	switch s.IntN(6) {
+	case 0:
+		parts := []string{"", "podManagementPolicy: Parallel", claimTemplate("delayed"), strings.Replace(claimTemplate("delayed"), "1Gi", "1024Mi", 1), strings.Replace(claimTemplate("delayed"), "1Gi", "2Gi", 1)}
+		at := s.IntN(len(parts) - 1)
+		before, after = s.workload("StatefulSet", t, parts[at]), s.workload("StatefulSet", next, parts[at+s.IntN(2)])
+	case 1:
+		mode := s.pick("", "completionMode: Indexed")
+		before = s.object("batch/v1", "Job", "web", s.jobSpec(t, "parallelism: 2, completions: 2", mode))
+		after = s.object("batch/v1", "Job", "web", s.jobSpec(next, s.pick("parallelism: 3, completions: 2", "parallelism: 3, completions: 3", "parallelism: 2, completions: 3"), mode))
+	case 2:
+		before, after = s.workload("Deployment", t, replicas(2)), s.workload("Deployment", next, replicas(2), "strategy: "+pace())
+	case 3:
+		before, after = s.workload("DaemonSet", t), s.workload("DaemonSet", next, "updateStrategy: "+pace())
+	case 4:
+		strategy := s.strategy()
+		before, after = s.workload("Deployment", t, replicas(2), strategy), s.workload("Deployment", next, replicas(s.between(1, 3)), strategy)
+		s.second = append(s.second, s.object("v1", "ResourceQuota", "team", "spec: {hard: {count/replicasets.apps: "+s.pick("1", "1", "2")+"}}"))
+	case 5:
+		before, after = s.workload("Deployment", t), s.workload("Deployment", next)
+		after = strings.Replace(after, "matchLabels: {app: web}", s.pick("matchLabels: {app: web}", "matchExpressions: [{key: app, operator: Exists}]"), 1)
+	}
+	s.first, s.applied = append(s.first, before), []string{after}
+}
+
+// eviction draws pods whose replacements are not simply copies.
+func (s *scenario) eviction() {
+	s.drained = s.nodes[0]
+	here, each := corev1.LabelHostname+": "+s.drained, replicas(len(s.nodes))
+	switch s.IntN(4) {
+	case 0: // the template has changed since
+		t := template{app: "web", version: "1", cpu: "1", spec: spread("web", corev1.LabelHostname, "nodeTaintsPolicy: Honor")}
+		strategy := s.pick("updateStrategy: {type: OnDelete}", "updateStrategy: {type: RollingUpdate, rollingUpdate: {partition: 9}}")
+		s.first = append(s.first, s.workload("StatefulSet", t, each, strategy))
+		t.version, t.cpu = "2", s.pick("2", "4", "4")
+		s.second = append(s.second, s.workload("StatefulSet", t, each, strategy))
+	case 1: // it may preempt
+		s.first = append(s.first, s.workload("Deployment", template{app: "web", cpu: "3", spec: s.pick("priorityClassName: high", "priorityClassName: polite") + ", " + prefer(s.drained)}))
+		s.second = append(s.second, s.workload("Deployment", template{app: "filler", cpu: "2", spec: "priorityClassName: low, " + apart("filler")}, replicas(len(s.nodes)-s.between(1, 2))))
+	case 2:
+		t := template{app: "batch", cpu: "1", spec: prefer(s.drained)}
+		if s.oneIn(3) {
+			t.selector = here
+		}
+		s.first = append(s.first, s.object("batch/v1", "Job", "batch", s.jobSpec(t, s.pick("backoffLimit: 0", "backoffLimit: 1"))))
+	case 3: // one budget is over two workloads
+		t := template{app: "web", cpu: "500m", spec: prefer(s.drained)}
+		s.first = append(s.first, s.workload("Deployment", t, replicas(2)))
+		t.cpu, t.spec = s.pick("500m", "5"), ""
+		s.second = append(s.second, s.workload("StatefulSet", t),
+			s.object("policy/v1", "PodDisruptionBudget", "web", "spec: {selector: {matchLabels: {app: web}}, "+s.pick("maxUnavailable: 1", "maxUnavailable: 1", "minAvailable: 60%", "minAvailable: 70%")+"}"))
+	}
+}
+
+// mixed draws each part of a rollout on its own, so that they meet in new ways.
+func (s *scenario) mixed() {
+	kind, strategy := s.pick("Deployment", "Deployment", "StatefulSet"), s.strategy()
+	if kind == "StatefulSet" {
+		strategy = s.pick("", "podManagementPolicy: Parallel")
+	}
+	version := func(name string) template {
+		return template{app: "web", version: name, cpu: s.pick("1", "2", "2"), ports: s.pick("", "", "", hostPort), spec: fields(
+			s.pick("", "", "priorityClassName: high", "runtimeClassName: heavy", "runtimeClassName: zonal"),
+			s.pick("", "", apart("web"), term("podAffinity", "web", corev1.LabelTopologyZone)),
+			s.pick("", "", spread("web", corev1.LabelTopologyZone, s.pick("", "matchLabelKeys: [pod-template-hash]"))))}
+	}
+	s.first = append(s.first, s.workload("DaemonSet", template{app: "agent", cpu: s.pick("100m", "1"), spec: "priorityClassName: high"}))
+	s.second = append(s.second, s.workload(kind, version("1"), replicas(s.between(1, 4)), strategy))
+	if s.oneIn(3) {
+		s.provide(s.object("v1", "ResourceQuota", "team", fmt.Sprintf("spec: {hard: {pods: %d}}", len(s.nodes)+s.between(2, 5))))
+	}
+	s.applied = append(s.applied, s.workload(kind, version("2"), replicas(s.between(1, 4)), strategy))
 }

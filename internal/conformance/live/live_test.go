@@ -6,21 +6,22 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/yaml"
 
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/fit/whatif"
 )
 
 var (
-	count = flag.Int("scenarios", 42, "how many scenarios to run")
+	count = flag.Int("scenarios", 34, "how many scenarios to run")
 	first = flag.Int("first", 0, "the seed of the first scenario")
 )
 
@@ -31,9 +32,11 @@ const batch = 130
 type result struct {
 	Workloads []workloadResult `json:",omitempty"`
 	Sticks    bool
-	Refused   bool // whether kubectl drain evicts nothing
-	Held      int  // the pods that a budget keeps on the drained node
-	Running   int  // in the whole namespace
+	Invalid   bool           // whether the API server refuses an update
+	Causes    []whatif.Cause // of the replacements that do not run after a drain
+	Refused   bool           // whether kubectl drain evicts nothing
+	Held      int            // the pods that a budget keeps on the drained node
+	Running   int            // in the whole namespace
 }
 
 type workloadResult struct {
@@ -43,7 +46,7 @@ type workloadResult struct {
 }
 
 func TestScenariosComeTrue(t *testing.T) {
-	var agreed, uncertain, stuck, ran int
+	var agreed, uncertain, stuck, cured, ran int
 	for start := *first; start < *first+*count; start += batch {
 		t.Run(fmt.Sprint("from ", start), func(t *testing.T) {
 			var scenarios []*scenario
@@ -53,28 +56,31 @@ func TestScenariosComeTrue(t *testing.T) {
 			c := startCluster(t)
 			c.prepare(scenarios, start/batch%2 == 0)
 			before := c.dump()
-			model := c.load(before)
+			model, answers := c.load(before), make([]answer, len(scenarios))
+			for i, s := range scenarios {
+				answers[i] = s.ask(c, model.Simulate())
+			}
 			drainers := c.act(scenarios)
 			after := c.dump()
 			for i, s := range scenarios {
 				want := s.observe(before, after, drainers[i])
-				got, doubt := s.ask(t, model.Simulate())
 				if ran++; want.Sticks {
 					stuck++
 				}
-				if doubt != "" {
-					t.Logf("%s (%s) is uncertain: %s", s.name, s.kind, doubt)
+				if a := answers[i]; a.doubt != "" {
+					t.Logf("%s (%s) is uncertain: %s", s.name, s.kind, a.doubt)
 					uncertain++
-				} else if assert.Equal(t, want, got, "%s\nbefore:\n%s\nafter:\n%s", s, pods(before.in(s.name)), pods(after.in(s.name))) {
+				} else if assert.Equal(t, want, a.result, "%s\nbefore:\n%s\nafter:\n%s", s, pods(before.in(s.name)), pods(after.in(s.name))) {
 					agreed++
 				}
 			}
+			cured += c.cure(scenarios, answers)
 		})
 	}
 	if ran == 0 {
 		t.Skip("no scenario has run")
 	}
-	t.Logf("of %d scenarios %d agree and %d are uncertain; %d stick", ran, agreed, uncertain, stuck)
+	t.Logf("of %d scenarios %d agree and %d are uncertain; %d stick, and %d of those are cured as advised", ran, agreed, uncertain, stuck, cured)
 	const fewest = 80 // below which one scenario weighs too much for a share of 5%
 	assert.Less(t, 20*uncertain, max(ran, fewest), "too many answers are uncertain")
 	assert.InDelta(t, 0.5, float64(stuck)/float64(ran), 0.2, "about half should stick")
@@ -104,22 +110,20 @@ func (c *cluster) prepare(scenarios []*scenario, defaultPriority bool) {
 	for _, s := range scenarios {
 		create(s.first[:1+2*len(s.nodes)])
 	}
-	// The controllers have started once they have filled in a quota.
-	create([]string{"{apiVersion: v1, kind: ResourceQuota, metadata: {namespace: default, name: probe}, spec: {hard: {pods: 1}}}"})
-	require.Eventually(c.t, func() bool {
-		quota, err := c.client.CoreV1().ResourceQuotas("default").Get(c.ctx, "probe", metav1.GetOptions{})
-		return err == nil && len(quota.Status.Used) > 0
-	}, 3*time.Minute, 100*time.Millisecond)
+	home := *probe
+	home.addNodes(1)
+	create(home.first)
+	c.roundTrip()
 	for _, s := range scenarios {
 		create(s.first[1+2*len(s.nodes):])
 	}
-	c.quiet(4 * time.Second)
+	c.rest()
 	for _, s := range scenarios {
 		if create(s.second); s.scaled > 0 {
 			c.patch(controllers[0], s.name, "web", fmt.Sprintf(`{"spec": {"replicas": %d}}`, s.scaled))
 		}
 	}
-	c.quiet(5 * time.Second)
+	c.rest()
 }
 
 func (c *cluster) load(d dump) *fit.Cluster {
@@ -145,11 +149,15 @@ func (c *cluster) act(scenarios []*scenario) []*drainer {
 					s.submit(c, object)
 				}
 			}
-			if workloads && s.drained != "" {
+			if s.drained != "" && workloads {
 				drainers[i] = c.drain(s.drained, s.flags, s.remove)
+			} else if s.drained != "" {
+				c.cordon(s.drained)
 			}
 		}
-		c.quiet(3 * time.Second)
+		if c.touch(); !workloads {
+			c.rest()
+		}
 	}
 	c.settle()
 	return drainers
@@ -160,13 +168,49 @@ func (s *scenario) submit(c *cluster, object runtime.Object) {
 		object = &batchv1.Job{TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"}, ObjectMeta: cron.ObjectMeta, Spec: cron.Spec.JobTemplate.Spec}
 	}
 	err := c.apply(object)
-	if _, pod := object.(*corev1.Pod); !pod { // which admission may refuse
+	_, pod := object.(*corev1.Pod) // which admission may refuse
+	if s.invalid = s.kind == "update" && apierrors.IsInvalid(err); !pod && !s.invalid {
 		require.NoError(c.t, err, s)
 	}
 }
 
-// ask returns podfit's result, and why it is not sure of it.
-func (s *scenario) ask(t *testing.T, sim *fit.Simulation) (r result, doubt string) {
+// cure changes the strategy of each deadlocked rollout as podfit has advised, checks
+// that it then ends, and returns how many there were.
+func (c *cluster) cure(scenarios []*scenario, answers []answer) int {
+	var cured []*scenario
+	for i, s := range scenarios {
+		if answers[i].cure == "" || answers[i].doubt != "" {
+			continue
+		}
+		object := decode(s.applied[len(s.applied)-1])
+		kind, field, strategy := object.GetObjectKind().GroupVersionKind(), "strategy", "rollingUpdate: {"+answers[i].cure+"}"
+		if kind.Kind != "Deployment" {
+			field = "updateStrategy"
+		} else if strings.HasPrefix(answers[i].cure, "type:") {
+			strategy = "rollingUpdate: null, " + answers[i].cure
+		}
+		patch, err := yaml.YAMLToJSON([]byte("spec: {" + field + ": {" + strategy + "}}"))
+		require.NoError(c.t, err)
+		c.patch(kind, s.name, object.(metav1.Object).GetName(), string(patch))
+		cured = append(cured, s)
+	}
+	c.settle()
+	after := c.dump()
+	for _, s := range cured {
+		_, sticks := observeWorkload(after.in(s.name), decode(s.applied[len(s.applied)-1]))
+		assert.False(c.t, sticks, "the cure fails in %s\nafter:\n%s", s, pods(after.in(s.name)))
+	}
+	return len(cured)
+}
+
+// An answer is podfit's result, why it is not sure of it, and its cure for a deadlock.
+type answer struct {
+	result
+	doubt, cure string
+}
+
+func (s *scenario) ask(c *cluster, sim *fit.Simulation) (r answer) {
+	t := c.t
 	running := func() (n int) {
 		for _, node := range s.nodes {
 			n += len(sim.Pods(node))
@@ -175,7 +219,7 @@ func (s *scenario) ask(t *testing.T, sim *fit.Simulation) (r result, doubt strin
 	}
 	note := func(plan whatif.Plan) {
 		r.Sticks = r.Sticks || plan.Pending > 0
-		doubt += plan.Uncertain + plan.Unchecked().String()
+		r.doubt += plan.Uncertain + plan.Unchecked().String()
 	}
 	if s.drained != "" {
 		drain := s.flags.Drain
@@ -200,20 +244,32 @@ func (s *scenario) ask(t *testing.T, sim *fit.Simulation) (r result, doubt strin
 			case whatif.Budget:
 				r.Held += p.Count
 			case whatif.Returns:
-			default:
+			case whatif.Waiting:
 				r.Running -= p.Count
+			default:
+				r.Running, r.Causes = r.Running-p.Count, append(r.Causes, p.Cause)
 			}
 		}
-		if r.Refused {
-			r.Running, r.Held, doubt = before, 0, ""
+		if r.Causes = sorted(r.Causes); r.Refused {
+			r.Running, r.Held, r.Causes, r.doubt = before, 0, nil, ""
 		}
-		return r, doubt
+		return r
 	}
 	var objects []runtime.Object
 	for _, document := range s.applied {
-		objects = append(objects, decode(document))
+		object := decode(document)
+		if _, pod := object.(*corev1.Pod); s.dryRun && !pod && templateOf(object) != nil {
+			if stored, err := c.dryRun(object); err == nil {
+				object = stored
+			}
+		}
+		objects = append(objects, object)
 	}
 	outcomes, err := whatif.Apply(sim, objects...)
+	if s.kind == "update" && (err != nil || outcomes[0].Pending > 0 && strings.HasSuffix(outcomes[0].Problems[0].Message, "cannot be changed")) {
+		r.result = result{Sticks: true, Invalid: true, Running: running()}
+		return r
+	}
 	require.NoError(t, err, s)
 	for _, o := range outcomes {
 		note(o.Plan)
@@ -223,13 +279,19 @@ func (s *scenario) ask(t *testing.T, sim *fit.Simulation) (r result, doubt strin
 				w.Causes = append(w.Causes, p.Cause)
 			}
 		}
-		w.Causes = slices.Compact(slices.Sorted(slices.Values(w.Causes)))
+		if w.Causes = sorted(w.Causes); o.Deadlock != nil {
+			r.cure = o.Deadlock.Cure
+		}
 		if r.Workloads = append(r.Workloads, w); o.Kind == "CronJob" { // whose pods Apply does not leave
 			r.Running += o.Running
 		}
 	}
 	r.Running += running()
-	return r, doubt
+	return r
+}
+
+func sorted(causes []whatif.Cause) []whatif.Cause {
+	return slices.Compact(slices.Sorted(slices.Values(causes)))
 }
 
 // observe reads the result from the cluster.
@@ -249,8 +311,12 @@ func (s *scenario) observe(before, after dump, d *drainer) (r result) {
 	}
 	if d != nil {
 		r.Refused = d.refused
-		r.Sticks = r.Sticks || replicasRunning(own) < replicasRunning(before.in(s.name))
+		r.Causes = drainCauses(before.in(s.name), own)
+		r.Sticks = r.Sticks || len(r.Causes) > 0 || replicasRunning(own) < replicasRunning(before.in(s.name)) && !slices.ContainsFunc(all[*batchv1.Job](own), failed)
 		return r
+	}
+	if s.invalid {
+		return result{Sticks: true, Invalid: true, Running: r.Running}
 	}
 	for _, document := range s.applied {
 		if object := decode(document); templateOf(object) != nil {
@@ -259,6 +325,22 @@ func (s *scenario) observe(before, after dump, d *drainer) (r result) {
 		}
 	}
 	return r
+}
+
+func failed(job *batchv1.Job) bool { return len(job.Status.Conditions) > 0 }
+
+// drainCauses reads why the replacements of evicted pods do not run.
+func drainCauses(before, after dump) (causes []whatif.Cause) {
+	for _, object := range after {
+		uid := object.(metav1.Object).GetUID()
+		old := slices.ContainsFunc(all[*corev1.Pod](before), func(pod *corev1.Pod) bool { return pod.UID == uid })
+		if pod, ok := object.(*corev1.Pod); ok && pod.Spec.NodeName == "" && !old {
+			causes = append(causes, whatif.Unschedulable)
+		} else if _, short := progress(object); short && object.GetObjectKind().GroupVersionKind().Kind != "DaemonSet" {
+			causes = append(causes, refusalOf(after, uid)...)
+		}
+	}
+	return sorted(causes)
 }
 
 // replicasRunning counts the pods that a drain should leave as many of.

@@ -14,6 +14,8 @@ import (
 	"github.com/podfit/podfit/fit/whatif"
 )
 
+const noReplicaSet = "ReplicaSetCreateError"
+
 func templateOf(object runtime.Object) *corev1.PodSpec {
 	switch o := object.(type) {
 	case *corev1.Pod:
@@ -48,7 +50,8 @@ func progress(object runtime.Object) (ended, short bool) {
 		return o.Status.ReadyReplicas == *o.Spec.Replicas, o.Status.Replicas < *o.Spec.Replicas
 	case *appsv1.Deployment:
 		n := *o.Spec.Replicas
-		return o.Status.UpdatedReplicas == n && o.Status.Replicas == n && o.Status.AvailableReplicas == n, false
+		short = slices.ContainsFunc(o.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Reason == noReplicaSet })
+		return o.Status.UpdatedReplicas == n && o.Status.Replicas == n && o.Status.AvailableReplicas == n, short
 	case *appsv1.StatefulSet:
 		n, updated := *o.Spec.Replicas, int32(0)
 		if rolling := o.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
@@ -104,7 +107,7 @@ func observeWorkload(own dump, manifest runtime.Object) (r workloadResult, stick
 			}
 		}
 	}
-	r.Causes = slices.Compact(slices.Sorted(slices.Values(r.Causes)))
+	r.Causes = sorted(r.Causes)
 	return r, !ended
 }
 
@@ -112,7 +115,7 @@ func observeWorkload(own dump, manifest runtime.Object) (r workloadResult, stick
 func refusalOf(own dump, controller types.UID) []whatif.Cause {
 	for _, event := range all[*corev1.Event](own) {
 		switch {
-		case event.InvolvedObject.UID != controller || event.Reason != "FailedCreate" || strings.Contains(event.Message, "already exists"):
+		case event.InvolvedObject.UID != controller || event.Reason != "FailedCreate" && event.Reason != noReplicaSet || strings.Contains(event.Message, "already exists"):
 		case strings.Contains(event.Message, "quota"):
 			return []whatif.Cause{whatif.OverQuota}
 		default:

@@ -24,9 +24,12 @@ type scenario struct {
 	scaled        int      // the replicas that an autoscaler gives the Deployment web, if any
 
 	applied []string
+	dryRun  bool // whether podfit is given the workloads as a server-side dry run returns them
 	drained string
 	remove  bool
 	flags   whatif.Planner
+
+	invalid bool // whether the API server has refused what is applied
 }
 
 var kindsOfScenario = []struct {
@@ -37,14 +40,21 @@ var kindsOfScenario = []struct {
 	{"drain", (*scenario).drain}, {"admission", (*scenario).admission}, {"quota", (*scenario).quota},
 	{"budget", (*scenario).budget}, {"preemption", (*scenario).preemption}, {"together", (*scenario).together},
 	{"claims", (*scenario).claims}, {"Job", (*scenario).job}, {"ownership", (*scenario).ownership}, {"remove", (*scenario).removal},
-	{"uneven", (*scenario).uneven},
+	{"uneven", (*scenario).uneven}, {"update", (*scenario).update}, {"eviction", (*scenario).eviction}, {"mixed", (*scenario).mixed},
 }
 
 func newScenario(seed int) *scenario {
 	kind := kindsOfScenario[seed%len(kindsOfScenario)]
 	s := &scenario{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), name: fmt.Sprint("s", seed), kind: kind.name}
 	s.first = []string{"{apiVersion: v1, kind: Namespace, metadata: {name: " + s.name + "}}"}
-	for i := range s.between(2, 4) {
+	s.addNodes(s.between(2, 4))
+	kind.draw(s)
+	s.dryRun = s.oneIn(5)
+	return s
+}
+
+func (s *scenario) addNodes(n int) {
+	for i := range n {
 		node := fmt.Sprint(s.name, "-", i)
 		s.nodes = append(s.nodes, node)
 		s.first = append(s.first, fmt.Sprintf(`{apiVersion: v1, kind: Node,
@@ -52,8 +62,6 @@ func newScenario(seed int) *scenario {
   spec: {taints: [{key: scenario, value: %[2]s, effect: NoSchedule}]}, status: {capacity: {cpu: "4", memory: 16Gi, pods: "20"}}}`, node, s.name, "ab"[i%2]),
 			fmt.Sprintf("{apiVersion: storage.k8s.io/v1, kind: CSINode, metadata: {name: %s}, spec: {drivers: []}}", node))
 	}
-	kind.draw(s)
-	return s
 }
 
 // shared are the objects that belong to no namespace.
@@ -65,7 +73,7 @@ func shared(defaultPriority bool) []string {
 		return fmt.Sprintf("{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: %s}, provisioner: %s, volumeBindingMode: %s}", name, provisioner, mode)
 	}
 	return []string{
-		class("low", -10, ""), class("modest", 5, ""), class("usual", 10, fmt.Sprint("globalDefault: ", defaultPriority)),
+		class("lowest", -1000, "preemptionPolicy: Never"), class("low", -10, ""), class("modest", 5, ""), class("usual", 10, fmt.Sprint("globalDefault: ", defaultPriority)),
 		class("high", 1000, ""), class("polite", 1000, "preemptionPolicy: Never"),
 		"{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: heavy}, handler: h, overhead: {podFixed: {cpu: '1'}}}",
 		"{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: zonal}, handler: h, scheduling: {nodeSelector: {topology.kubernetes.io/zone: a}}}",
@@ -134,6 +142,10 @@ func replicas(n int) string { return fmt.Sprint("replicas: ", n) }
 
 func term(kind, app, key string) string {
 	return fmt.Sprintf("affinity: {%s: {requiredDuringSchedulingIgnoredDuringExecution: [{labelSelector: {matchLabels: {app: %s}}, topologyKey: %s}]}}", kind, app, key)
+}
+
+func prefer(node string) string {
+	return "affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 100, preference: {matchFields: [{key: metadata.name, operator: In, values: [" + node + "]}]}}]}}"
 }
 
 func apart(app string) string { return term("podAntiAffinity", app, corev1.LabelHostname) }

@@ -31,24 +31,35 @@ func (c *cluster) standIn() {
 	_, err := factory.Core().V1().Pods().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    func(pod any) { c.kubelet(&corev1.Pod{}, pod.(*corev1.Pod), finished) },
 		UpdateFunc: func(old, pod any) { c.kubelet(old.(*corev1.Pod), pod.(*corev1.Pod), finished) },
-		DeleteFunc: func(any) { c.touch() },
+		DeleteFunc: c.note,
 	})
 	require.NoError(c.t, err)
 	_, err = factory.Core().V1().PersistentVolumeClaims().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
 		UpdateFunc: func(_, claim any) { c.provision(claim.(*corev1.PersistentVolumeClaim)) },
 	})
 	require.NoError(c.t, err)
+	_, err = factory.Policy().V1().PodDisruptionBudgets().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
+		UpdateFunc: func(_, budget any) { c.note(budget) },
+	})
+	require.NoError(c.t, err)
 	factory.Start(c.ctx.Done())
 }
 
-func (c *cluster) kubelet(old, pod *corev1.Pod, finished map[string]int) {
-	if old.UID != pod.UID || old.Spec.NodeName != pod.Spec.NodeName || old.Status.Phase != pod.Status.Phase {
+// note takes note of a change, unless it is the probe's.
+func (c *cluster) note(changed any) {
+	if object, ok := changed.(metav1.Object); !ok || object.GetNamespace() != probe.name {
 		c.touch()
+	}
+}
+
+func (c *cluster) kubelet(old, pod *corev1.Pod, finished map[string]int) {
+	if old.UID != pod.UID || old.Spec.NodeName != pod.Spec.NodeName || old.Status.Phase != pod.Status.Phase || old.Status.NominatedNodeName != pod.Status.NominatedNodeName {
+		c.note(pod)
 	}
 	pods := c.client.CoreV1().Pods(pod.Namespace)
 	switch {
 	case pod.DeletionTimestamp != nil && old.DeletionTimestamp == nil:
-		c.touch()
+		c.note(pod)
 		time.AfterFunc(delay, func() {
 			_ = pods.Delete(c.ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: &metav1.Preconditions{UID: &pod.UID}})
 		})
@@ -73,7 +84,7 @@ func (c *cluster) kubelet(old, pod *corev1.Pod, finished map[string]int) {
 // provision makes a volume in the zone of the selected node, or else in the
 // scenario's first zone.
 func (c *cluster) provision(claim *corev1.PersistentVolumeClaim) {
-	if claim.Spec.VolumeName != "" || claim.Annotations[volume.AnnStorageProvisioner] != provisioner {
+	if c.touch(); claim.Spec.VolumeName != "" || claim.Annotations[volume.AnnStorageProvisioner] != provisioner {
 		return
 	}
 	zone := "a"

@@ -19,6 +19,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -81,9 +82,10 @@ users: [{name: test, user: {token: %q}}]`, server, certificateFile, token))
 	return p
 }
 
-// StartScheduler runs kube-scheduler with the default profile, on every node.
-func (p *ControlPlane) StartScheduler() {
-	p.run("kube-scheduler", "--secure-port=0", "--config="+p.write(fmt.Sprintf(`
+// StartScheduler runs kube-scheduler with the default profile, on every node. It
+// returns a function that stops it early.
+func (p *ControlPlane) StartScheduler() (stop func()) {
+	return p.run("kube-scheduler", "--secure-port=0", "--config="+p.write(fmt.Sprintf(`
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 clientConnection: {kubeconfig: %q, qps: 1000, burst: 1000}
@@ -137,26 +139,32 @@ func (p *ControlPlane) awaitServer(server, token string, certificate []byte) {
 }
 
 // run starts a program, and prints the end of its log if the test fails.
-func (p *ControlPlane) run(program string, args ...string) {
+func (p *ControlPlane) run(program string, args ...string) (stop func()) {
 	var log strings.Builder // read only after Wait, which ends the writing
 	cmd := exec.Command(program, args...)
 	cmd.Env = []string{} // so that no variable leads it to another cluster
 	cmd.Dir, cmd.Stdout, cmd.Stderr = p.t.TempDir(), &log, &log
 	require.NoError(p.t, cmd.Start())
+	var stopped atomic.Bool
 	exited := make(chan struct{})
 	go func() {
 		defer close(exited)
-		err := cmd.Wait()
-		p.fail(fmt.Errorf("%s exited: %w", program, err))
+		if err := cmd.Wait(); !stopped.Load() {
+			p.fail(fmt.Errorf("%s exited: %w", program, err))
+		}
 	}()
-	p.t.Cleanup(func() {
+	stop = func() {
+		stopped.Store(true)
 		_ = cmd.Process.Kill() // fails only if it has exited
 		<-exited
-		if p.t.Failed() {
+	}
+	p.t.Cleanup(func() {
+		if stop(); p.t.Failed() {
 			lines := strings.Split(log.String(), "\n")
 			p.t.Logf("the log of %s ends:\n%s", program, strings.Join(lines[max(0, len(lines)-10):], "\n"))
 		}
 	})
+	return stop
 }
 
 // selfSign returns a certificate for the loopback address, and the file of its key.
