@@ -75,6 +75,10 @@ func TestTheSummaryNamesTheCauseAndAHarmlessWayOut(t *testing.T) {
 			objects: []apiruntime.Object{node("a"), node("b")},
 			pod:     pod("p", requests(gpu, "1")), want: "it needs 1 of example.com/gpu, which a and 1 more do not offer; add a node like a with room for 1 of example.com/gpu",
 		},
+		"a node that offers nothing": {
+			objects: []apiruntime.Object{with(node("a"), func(n *corev1.Node) { n.Status = corev1.NodeStatus{} })},
+			pod:     pod("p"), want: "; add a node like a with room for 1 of pods",
+		},
 		"a new node would be full of daemons too": {
 			objects: []apiruntime.Object{node("a"), pod("agent", on("a"), ofDaemonSet, requests("cpu", "3"))},
 			pod:     pod("p", requests("cpu", "3")), want: "it needs 3 of cpu, and a has only 1 free; free 2 of cpu on a",

@@ -67,6 +67,9 @@ func (l *lack) cause(n rule.Subject) string {
 
 // grow is how a trial frees room, or gives a new node more.
 func (l *lack) grow(node *corev1.Node, by int64) {
+	if node.Status.Allocatable == nil {
+		node.Status.Allocatable = corev1.ResourceList{}
+	}
 	total := node.Status.Allocatable[l.Name]
 	total.Add(Amount{l.Name, by}.Quantity())
 	node.Status.Allocatable[l.Name] = total
