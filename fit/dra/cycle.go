@@ -36,7 +36,7 @@ type cycle struct {
 	likeness likeness
 	buffer   []byte
 	searches map[string]*search // by the key of the nodes
-	members  map[string]bool    // by class and kind of device
+	members  map[string]bool    // by kind of device and selectors
 	scores   map[string]int64   // by node
 	short    map[string]bool    // by filtered node, whether the allocator found too little
 

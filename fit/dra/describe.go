@@ -2,7 +2,6 @@ package dra
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,25 +14,30 @@ func (c *cycle) describe(node *corev1.Node) (words string, busy bool) {
 	if filtered && !short {
 		return "", false
 	}
-	wanted := map[string]int64{}
+	wanted := map[string]int64{} // by the requests so far that name a class and no more
 	for _, claim := range c.claimsOn(node) {
 		for a := range alternatives(&claim.Spec) {
-			if a.rank < 0 && !a.admin {
-				wanted[a.class] += max(*a.count, 1)
+			if a.rank >= 0 || a.admin {
+				continue
+			}
+			what, count := "of the class "+a.class, max(*a.count, 1)
+			if len(a.selectors) > 0 {
+				what += " that the request " + a.name + " selects"
+			} else {
+				wanted[a.class] += count
+				count = wanted[a.class]
+			}
+			class, _ := classes.Get(c.State, a.class)
+			switch all, used := c.count(node, slices.Concat(class.Spec.Selectors, a.selectors)); {
+			case all == 0:
+				return "no device " + what, false
+			case all-used < count:
+				return fmt.Sprintf("%d unused of %d %s, where it needs %d", all-used, all, what, count), all >= count
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		class, _ := classes.Get(c.State, name)
-		switch all, used := c.count(node, class); {
-		case all == 0:
-			return "no device of the class " + name, false
-		case all-used < wanted[name]:
-			return fmt.Sprintf("%d of %d devices of the class %s unused, where it asks for %d", all-used, all, name, wanted[name]), all >= wanted[name]
-		}
-	}
 	if short {
-		words = "no free devices that meet its selectors, constraints and tolerations"
+		return "no free devices that meet its constraints, tolerations and alternatives", len(c.devices.slicesFor(node)) > 0
 	}
-	return words, false
+	return "", false
 }

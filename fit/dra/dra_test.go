@@ -292,8 +292,11 @@ func TestTheSummaryLeadsWithTheNodesThatHaveDevices(t *testing.T) {
 		return explain(t, load(t, append(objects, cordoned)).Simulate(), manifest(from("two"))).Summary()
 	}
 	require.Contains(t, summary(append(gpus(0, 2), running("p", "b")...)),
-		"it cannot get its devices on b: 1 of 2 devices of the class gpu.example.com unused, where it asks for 2; add a node like b")
+		"it cannot get its devices on b: 1 unused of 2 of the class gpu.example.com, where it needs 2; add a node like b")
 	require.Contains(t, summary(gpus(0)), "it cannot get its devices on a: no device of the class gpu.example.com")
+	picky := template("two", 2)
+	picky.Spec.Spec.Devices.Requests[0].Exactly.Selectors = []resourcev1.DeviceSelector{{CEL: &resourcev1.CELDeviceSelector{Expression: "false"}}}
+	require.Contains(t, summary(append(gpus(2), picky)), "on a: no device of the class gpu.example.com that the request gpu selects")
 
 	tainted := node("b")
 	tainted.Spec.Taints = []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}

@@ -145,17 +145,17 @@ func (c *cycle) stock(node *corev1.Node, name corev1.ResourceName) (allocatable,
 	if i < 0 {
 		return 0, 0
 	}
-	return c.count(node, c.extended[i].class)
+	return c.count(node, c.extended[i].class.Spec.Selectors)
 }
 
-// count returns how many devices of a class a node has, and how many of them are in use.
-func (c *cycle) count(node *corev1.Node, class *resourcev1.DeviceClass) (all, used int64) {
+// count returns how many of a node's devices some selectors match, and how many of those are in use.
+func (c *cycle) count(node *corev1.Node, selectors []resourcev1.DeviceSelector) (all, used int64) {
 	for _, s := range c.devices.slicesFor(node) {
 		for j := range s.devices {
 			if !c.devices.reaches(node, s, j) {
 				continue
 			}
-			member, err := c.isOfClass(class, s, j)
+			member, err := c.matches(selectors, s, j)
 			if err != nil {
 				return 0, 0
 			}
@@ -168,16 +168,19 @@ func (c *cycle) count(node *corev1.Node, class *resourcev1.DeviceClass) (all, us
 	return all, used
 }
 
-// isOfClass evaluates the class's selectors once for all devices that are alike.
-func (c *cycle) isOfClass(class *resourcev1.DeviceClass, s *slice, i int) (member bool, err error) {
-	c.buffer = c.likeness.appendDevice(append(append(c.buffer[:0], s.shape[:]...), class.Name+"/"...), &s.devices[i])
+// matches evaluates selectors once for all devices that are alike.
+func (c *cycle) matches(selectors []resourcev1.DeviceSelector, s *slice, i int) (member bool, err error) {
+	c.buffer = c.likeness.appendDevice(append(c.buffer[:0], s.shape[:]...), &s.devices[i])
+	for _, selector := range selectors {
+		c.buffer = append(append(c.buffer, selector.CEL.Expression...), 0)
+	}
 	if member, known := c.members[string(c.buffer)]; known {
 		return member, nil
 	}
 	d := cel.Device{Driver: s.Spec.Driver, Attributes: s.Spec.Devices[i].Attributes, Capacity: s.Spec.Devices[i].Capacity}
 	member = true
-	for j := 0; j < len(class.Spec.Selectors) && member; j++ {
-		compiled := c.release.compiled().GetOrCompile(class.Spec.Selectors[j].CEL.Expression)
+	for j := 0; j < len(selectors) && member; j++ {
+		compiled := c.release.compiled().GetOrCompile(selectors[j].CEL.Expression)
 		if compiled.Error != nil {
 			return false, compiled.Error
 		}
