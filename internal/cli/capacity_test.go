@@ -13,6 +13,7 @@ func TestCapacityQuestions(t *testing.T) {
 	for _, question := range []string{
 		"room shop/checkout", "room -l disk=hdd shop/web-1", "room shop/cache",
 		"scale-up -l disk", "scale-up -price east-1=3 -price west-1=2 east-1 west-1", "scale-up -limit 2 east-2",
+		"removable", "removable -force -l disk=hdd",
 		"scale-down", "scale-down -l disk=hdd", "outage", "outage -l disk=hdd", "outage topology.kubernetes.io/zone", "outage -l disk=hdd topology.kubernetes.io/zone",
 	} {
 		got := ask(question)

@@ -79,6 +79,23 @@ func (s *inquiry) outage(args []string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	return s.tellLosses("Outage", "Every replacement is sure to run after the loss of %d of %s", what, losses)
+}
+
+func (s *inquiry) removable(args []string) (bool, error) {
+	nodes, err := s.nodesOrAll(args)
+	if err != nil {
+		return false, err
+	}
+	losses, err := s.planner().Removable(s.ctx, s.cluster.Simulate(), nodes...)
+	if err != nil {
+		return false, err
+	}
+	return s.tellLosses("Removal", "%d of %s can each be removed, while the others stay", "node", losses)
+}
+
+// tellLosses leads with a line that takes the number of sound losses, and of all.
+func (s *inquiry) tellLosses(kind, lead, what string, losses []whatif.Loss) (bool, error) {
 	var rows [][]string
 	sound := 0
 	for _, loss := range losses {
@@ -91,13 +108,13 @@ func (s *inquiry) outage(args []string) (bool, error) {
 		a := struct {
 			heading
 			Loss whatif.Loss `json:"loss"`
-		}{heading{"Outage", loss.Domain, judged}, loss}
+		}{heading{kind, loss.Domain, judged}, loss}
 		if err := s.report(a, func() { rows = append(rows, lossRows(loss)...) }); err != nil {
 			return false, err
 		}
 	}
 	if s.Format != "json" {
-		s.out.line("Every replacement is sure to run after the loss of %d of %s", sound, text.Count(len(losses), what))
+		s.out.line(lead, sound, text.Count(len(losses), what))
 		slices.SortStableFunc(rows, func(a, b []string) int { return cmp.Compare(a[2], b[2]) })
 		for i := range rows {
 			rows[i] = rows[i][:2]

@@ -21,6 +21,7 @@ var Questions = []Question{
 	{"audit", "", "which running pods break a rule?", "", 0, 0, (*inquiry).audit},
 	{"drain", "NODE...", "can their pods go elsewhere, with the nodes cordoned?", drainFlags, 0, -1, (*inquiry).drain},
 	{"remove", "NODE...", "can their pods go elsewhere, with the nodes deleted?", drainFlags, 0, -1, (*inquiry).remove},
+	{"removable", "[NODE...]", "which nodes could be removed, each on its own?", drainFlags, 0, -1, (*inquiry).removable},
 	{"scale-up", "NODE...", "how many more nodes like these do the pending pods need?", "l by price limit", 0, -1, (*inquiry).scaleUp},
 	{"scale-down", "[NODE...]", "which of them can all go together?", "l price", 0, -1, (*inquiry).scaleDown},
 	{"outage", "[KEY [VALUE...]]", "which node, or domain of a label, can the cluster not lose?", "l", 0, -1, (*inquiry).outage},
