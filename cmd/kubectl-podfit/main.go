@@ -22,6 +22,8 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // as kubectl does
 	"k8s.io/klog/v2"
 
+	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/fit/dra"
 	"github.com/podfit/podfit/internal/cli"
 )
 
@@ -41,7 +43,7 @@ type plugin struct {
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	p := &plugin{Command: cli.New("podfit", stdin, stdout, stderr), config: genericclioptions.NewConfigFlags(true), ok: true}
-	p.Live = &server{config: p.config}
+	p.Live, p.With = &server{config: p.config}, []fit.Option{fit.WithPlugins(dra.Plugin())}
 	root := &cobra.Command{
 		Use:         "kubectl-podfit",
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl podfit"},

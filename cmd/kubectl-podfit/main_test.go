@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -28,8 +29,8 @@ func writeFile(t testing.TB, content string) string {
 	return path
 }
 
-// A fakeServer serves the objects of testdata/shop.yaml, two to a page. It fails
-// the test on any request but a list, or a get of the version.
+// A fakeServer serves the objects of testdata/shop.yaml and any more files, two to a page.
+// It fails the test on any request but a list, or a get of the version.
 type fakeServer struct {
 	t          *testing.T
 	kubeconfig string
@@ -37,9 +38,9 @@ type fakeServer struct {
 	status     map[string]int // by resource, in place of its list
 }
 
-func newFakeServer(t *testing.T) *fakeServer {
+func newFakeServer(t *testing.T, more ...string) *fakeServer {
 	objects := map[*kinds.Kind][]runtime.Object{}
-	require.NoError(t, manifest.Reader{}.ReadPaths([]string{"testdata/shop.yaml"}, func(object runtime.Object) error {
+	require.NoError(t, manifest.Reader{}.ReadPaths(append(more, "testdata/shop.yaml"), func(object runtime.Object) error {
 		objects[kinds.Of(object)] = append(objects[kinds.Of(object)], object)
 		return nil
 	}))
@@ -140,7 +141,7 @@ func TestManifestsMeetTheLiveClusterUnlessTheFilesHoldNodes(t *testing.T) {
 }
 
 func TestEveryQuestionGetsTheSameAnswerFromADump(t *testing.T) {
-	s := newFakeServer(t)
+	s := newFakeServer(t, "testdata/gpus.yaml")
 	s.version, s.status["poddisruptionbudgets"] = "v1.35.2-eks-1a2b3c", http.StatusForbidden
 	dump := s.run("", "dump")
 	require.Equal(t, cli.Answered, dump.code, dump.stderr)
@@ -165,7 +166,7 @@ func TestEveryQuestionGetsTheSameAnswerFromADump(t *testing.T) {
 }
 
 var sampleArgs = map[string]string{
-	"audit": "", "drain": "-l disk=ssd", "remove": "b", "scale-up": "a", "room": "shop/db", "scale-down": "", "outage": "", "label": "a disk-", "taint": "a k:NoExecute", "cordon": "b",
+	"audit": "", "drain": "-l disk=ssd", "remove": "b", "removable": "", "scale-up": "a", "room": "shop/db", "scale-down": "", "outage": "", "label": "a disk-", "taint": "a k:NoExecute", "cordon": "b",
 }
 
 func TestAForbiddenKindIsReportedAndLeavesAnswersUnchecked(t *testing.T) {
@@ -179,6 +180,53 @@ func TestAForbiddenKindIsReportedAndLeavesAnswersUnchecked(t *testing.T) {
 
 	s.status["pods"] = http.StatusForbidden
 	require.Equal(t, cli.BadInput, s.run("", "explain").code)
+}
+
+func TestAMissingDeviceClassIsNamed(t *testing.T) {
+	got := newFakeServer(t).run("", "explain --fail -f testdata/dra-class-missing.yaml")
+	first, _, _ := strings.Cut(got.stdout, "\n")
+	require.Equal(t, cli.No, got.code)
+	require.Contains(t, first, "request gpu: device class gpu.vendor.example does not exist")
+}
+
+const twoReplicas = `{apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: own},
+  spec: {spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: gpu.example.com}}]}}}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: model}, spec: {replicas: 2, selector: {matchLabels: {app: model}},
+  template: {metadata: {labels: {app: model}}, spec: {containers: [{name: c, image: i}], resourceClaims: [{name: gpu, resourceClaimTemplateName: own}]}}}}`
+
+func TestDevicesAreCountedOnTheLiveClusterAndInItsDump(t *testing.T) {
+	s := newFakeServer(t, "testdata/gpus.yaml")
+	require.Contains(t, s.run(twoReplicas, "explain -n lab -f -").stdout, "room for 0 of 2 replicas: it cannot get its devices on b", "the pending trainer comes first")
+	require.Contains(t, s.run("", "room lab/trainer").stdout, " 1 more ")
+	dump := s.run("", "dump").stdout
+	require.NotContains(t, dump, "SECRET")
+	for _, from := range []string{"", " -f -"} {
+		require.Equal(t, []string{"lab/trainer fits", "lab/greedy pending"}, s.verdicts(dump, "explain lab/trainer lab/greedy"+from), "a rule taints one GPU")
+	}
+
+	s.status["resourceslices"] = http.StatusForbidden
+	require.Equal(t, []string{"lab/greedy unchecked", "lab/trial fits"}, s.verdicts("", "explain lab/greedy lab/trial"))
+}
+
+func TestAnOlderServerHasNoTaintRulesToMiss(t *testing.T) {
+	s := newFakeServer(t, "testdata/gpus.yaml")
+	s.version, s.status["devicetaintrules"] = "v1.36.0", http.StatusNotFound
+	got := s.run("", "explain lab/greedy --fail")
+	require.Equal(t, outcome{cli.Answered, got.stdout, ""}, got)
+}
+
+const packing = `{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration, clientConnection: {kubeconfig: SECRET},
+  profiles: [{pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated}}}]}]%s}`
+
+func TestAConfigurationAloneLeavesTheQuestionAboutTheCluster(t *testing.T) {
+	s := newFakeServer(t)
+	require.Contains(t, s.run("", "explain -n lab").stdout, "Best first:\n    b ")
+	require.Contains(t, s.run(fmt.Sprintf(packing, ""), "explain -n lab -f -").stdout, "Best first:\n    a ")
+
+	dump := s.run(fmt.Sprintf(packing, `, extenders: [{urlPrefix: "https://me:SECRET@ext.example", filterVerb: f, tlsConfig: {keyFile: SECRET}}]`), "dump -f -").stdout
+	require.NotContains(t, dump, "SECRET")
+	require.Equal(t, []string{"lab/trial unchecked"}, s.verdicts(dump, "explain lab/trial -f -"))
 }
 
 func TestCompletion(t *testing.T) {

@@ -30,7 +30,7 @@ rules:
   resources: [poddisruptionbudgets]
   verbs: [list]
 - apiGroups: [resource.k8s.io]
-  resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+  resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
   verbs: [list]
 - apiGroups: [scheduling.k8s.io]
   resources: [priorityclasses]

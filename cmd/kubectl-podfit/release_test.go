@@ -91,6 +91,7 @@ var causes = map[string][]string{
 	"port":       {"host port 80/TCP is taken on east-1 by default/web-1", "add a node"},
 	"no-claim":   {"claim gone", "no such claim"},
 	"far-volume": {"zone=north for the volume of claim north", "add a node like east-1 in zone north"},
+	"no-class":   {"device class link.example.com does not exist"},
 	"gated":      {"until its gates are removed"},
 	"apart":      {"anti-affinity keeps it from default/web-1", "add a node"},
 	"lonely":     {"there is no pod with app=cache", "start such a pod"},

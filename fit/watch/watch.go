@@ -1,8 +1,9 @@
 // Package watch keeps a [fit.Cluster] current from client-go's informers, or from
 // controller-runtime's cache.
 //
-// It watches every kind that the Cluster takes, which needs the verbs list and
-// watch. A kind that the server lacks or forbids is withheld: see [Feed.Missing].
+// It watches every kind that podfit reads, with those of fit/dra if the Cluster has
+// that plugin, which needs the verbs list and watch. Other plugins' kinds are for
+// the caller to feed. A kind that the server lacks or forbids is withheld: see [Feed.Missing].
 // An object that the Cluster refuses is left out, and logged as client-go logs
 // its own errors.
 package watch
@@ -186,8 +187,8 @@ func (f *Feed) Missing() []error {
 
 // Transform is a cache.TransformFunc that clears, in place, what podfit does not
 // read: environments, arguments, most annotations and much of the status. Give it
-// to informers.WithTransform or cache.Options.DefaultTransform, unless other code
-// needs those fields from the same cache. Other kinds pass unchanged.
+// to informers.WithTransform or cache.Options.DefaultTransform, unless a plugin or
+// other code needs those fields from the same cache. Other kinds pass unchanged.
 func Transform(object any) (any, error) {
 	typed, _ := object.(runtime.Object)
 	if k := kinds.Of(typed); k != nil {

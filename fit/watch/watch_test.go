@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -162,6 +163,28 @@ func TestAForbiddenKindIsWithheldUntilItIsAllowed(t *testing.T) {
 	eventually(t, func() bool { return len(feed.Missing()) == 0 })
 	nodes, sure = askAboutAClaim(t, cluster)
 	require.True(t, nodes == 0 && sure)
+}
+
+func TestDevicesAreWatchedOnlyForAClusterThatTakesThem(t *testing.T) {
+	slice := &resourcev1.ResourceSlice{ObjectMeta: metav1.ObjectMeta{Name: "gpus"}}
+	plain := newFactory(slice)
+	plain.refusals["resourceslices"] = forbidden
+	_, feed := start(t, plain)
+	require.NoError(t, feed.Wait(t.Context()))
+	require.Empty(t, feed.Missing())
+
+	var seen string
+	cluster, err := fit.NewCluster(fit.WithPlugins(fit.Plugin{
+		Name: "DynamicResources", Kinds: []runtime.Object{slice},
+		Set: func(_ fit.State, o runtime.Object) error { seen = o.(metav1.Object).GetName(); return nil },
+	}))
+	require.NoError(t, err)
+	f := newFactory(slice)
+	feed, err = watch.Informers(cluster, f)
+	require.NoError(t, err)
+	f.Start(t.Context().Done())
+	require.NoError(t, feed.Wait(t.Context()))
+	require.Equal(t, "gpus", seen)
 }
 
 func TestWaitSaysWhyItGivesUp(t *testing.T) {

@@ -67,8 +67,8 @@ func TestAnOddStoredObjectStopsNoOtherAnswer(t *testing.T) {
 
 	const selectorless = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: odd, namespace: default, uid: u}, spec: {template: {spec: {containers: [{name: c}]}}}}\n---\n"
 	got = pipe(node+selectorless+deployment("name: web, namespace: default, uid: v", 1, "1"), "-o", "json")
-	require.Contains(t, got.Stderr, "odd")
-	require.Len(t, verdicts(t, got), 1)
+	require.Contains(t, got.Stdout, "spec.selector")
+	require.Equal(t, []string{"default/odd pending", "default/web fits"}, verdicts(t, got))
 }
 
 func TestKindsThatTheInputLacksAreNamed(t *testing.T) {

@@ -3,11 +3,13 @@ package cli
 import (
 	"errors"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/podfit/podfit/internal/kinds"
 )
@@ -32,7 +34,9 @@ func (s *inquiry) dump([]string) (bool, error) {
 	err := s.read(func(object kinds.Object) error {
 		if k := kinds.Of(object); k != nil {
 			k.Trim(object)
-		} else if !isConfiguration(object) {
+		} else if config, ok := object.(*unstructured.Unstructured); ok && isConfiguration(object) {
+			dropCredentials(config.Object)
+		} else {
 			return nil // it cannot be made safe
 		}
 		if node, ok := object.(*corev1.Node); ok {
@@ -55,4 +59,19 @@ func (s *inquiry) dump([]string) (bool, error) {
 	write(last)
 	s.out.line("]}")
 	return len(s.missing) == 0, failure
+}
+
+// dropCredentials takes out of a KubeSchedulerConfiguration how it connects to others.
+func dropCredentials(config map[string]any) {
+	delete(config, "clientConnection")
+	extenders, _ := config["extenders"].([]any)
+	for _, item := range extenders {
+		extender, _ := item.(map[string]any)
+		delete(extender, "tlsConfig")
+		prefix, _ := extender["urlPrefix"].(string)
+		if address, err := url.Parse(prefix); err == nil && address.User != nil {
+			address.User = nil
+			extender["urlPrefix"] = address.String()
+		}
+	}
 }

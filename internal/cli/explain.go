@@ -136,7 +136,7 @@ func (x *explainer) choose() ([]kinds.Object, error) {
 		if namespace, err = x.Live.Namespace(); err != nil {
 			return nil, err
 		}
-		if where = "the cluster"; len(x.Files) > 0 && x.scope.targets == nil { // the question is about the files
+		if where = "the cluster"; x.filed && x.scope.targets == nil { // the question is about the files
 			list = slices.DeleteFunc(list, func(object kinds.Object) bool { return !x.given[refOf(object)] })
 		} else if !x.AllNamespaces {
 			x.scope.namespace = namespace

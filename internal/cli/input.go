@@ -37,6 +37,7 @@ type input struct {
 	live    bool   // the files, if any, are over, and the server is being read
 	version string // the server's, or ""
 	sample  bool
+	filed   bool            // the files hold more than a scheduler's configuration
 	leftOut bool            // some object could not be used
 	counts  map[string]int  // of the objects of each kind
 	missing map[string]bool // the kinds that are known to be incomplete
@@ -54,6 +55,7 @@ func (s *inquiry) read(visit func(kinds.Object) error) error {
 	s.counts, s.missing = map[string]int{}, map[string]bool{}
 	count := func(object runtime.Object) error {
 		s.counts[kindOf(object)]++
+		s.filed = s.filed || !s.live && !isConfiguration(object.(kinds.Object))
 		if node, ok := object.(*corev1.Node); ok {
 			s.version = cmp.Or(s.version, node.Annotations[versionAnnotation])
 			for kind := range strings.FieldsSeq(node.Annotations[missingAnnotation]) {
@@ -172,6 +174,7 @@ func (s *inquiry) readLive(visit func(runtime.Object) error) (err error) {
 		case err == nil:
 		case apierrors.IsForbidden(err) && !k.Essential():
 			forbidden, s.missing[k.Kind] = append(forbidden, k.Resource), true
+		case apierrors.IsNotFound(err) && k.Kind == "DeviceTaintRule": // a release before 1.37, whose scheduler reads none
 		case apierrors.IsNotFound(err) && !k.Essential():
 			lacking, s.missing[k.Kind] = append(lacking, k.Resource), true
 		default:

@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/podfit/podfit/internal/admit"
 )
@@ -39,7 +40,7 @@ type Kind struct {
 }
 
 // All lists the kinds, each after those that its objects refer to.
-var All = []*Kind{
+var All = slices.DeleteFunc([]*Kind{
 	Define[corev1.Namespace]("v1", "namespaces", ""),
 	Define[corev1.Node]("v1", "nodes", node),
 	Define[corev1.LimitRange]("v1", "limitranges", "spec"),
@@ -54,6 +55,7 @@ var All = []*Kind{
 	Define[corev1.PersistentVolumeClaim]("v1", "persistentvolumeclaims", "spec status { * -conditions }"),
 	Define[storagev1.VolumeAttachment]("storage.k8s.io/v1", "volumeattachments", "spec { * inlineVolumeSpec {"+volumeSource+"} }"),
 	Define[resourcev1.DeviceClass](Devices+"/v1", "deviceclasses", "spec { * -config }"),
+	deviceTaintRule(),
 	Define[resourcev1.ResourceSlice](Devices+"/v1", "resourceslices", "spec"),
 	Define[resourcev1.ResourceClaimTemplate](Devices+"/v1", "resourceclaimtemplates", "spec {"+metadata+"spec { devices { * -config } } }"),
 	Define[resourcev1.ResourceClaim](Devices+"/v1", "resourceclaims", resourceClaim),
@@ -67,6 +69,16 @@ var All = []*Kind{
 	Define[appsv1.DaemonSet]("apps/v1", "daemonsets", workload),
 	Define[corev1.ReplicationController]("v1", "replicationcontrollers", workload),
 	Define[corev1.Pod]("v1", "pods", pod),
+}, func(k *Kind) bool { return k == nil })
+
+// deviceTaintRule returns nil in a build whose k8s.io/api is too old to have the type.
+func deviceTaintRule() *Kind {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(resourcev1.AddToScheme(scheme))
+	if goType := scheme.KnownTypes(resourcev1.SchemeGroupVersion)["DeviceTaintRule"]; goType != nil {
+		return define(goType, Devices+"/v1", "devicetaintrules", "spec")
+	}
+	return nil
 }
 
 var clusterWide = strings.Fields(`Namespace Node PriorityClass RuntimeClass StorageClass CSIDriver CSINode
@@ -78,7 +90,10 @@ const Devices = "resource.k8s.io"
 // Define returns the Kind of the type T. fields says what is read beside the
 // metadata, in the notation of [Fields].
 func Define[T any](apiVersion, resource, fields string) *Kind {
-	goType := reflect.TypeFor[T]()
+	return define(reflect.TypeFor[T](), apiVersion, resource, fields)
+}
+
+func define(goType reflect.Type, apiVersion, resource, fields string) *Kind {
 	words := strings.Fields(strings.NewReplacer("{", " { ", "}", " } ").Replace("apiVersion kind" + metadata + fields))
 	return &Kind{schema.FromAPIVersionAndKind(apiVersion, goType.Name()), resource, !slices.Contains(clusterWide, goType.Name()), parse(&words), goType}
 }

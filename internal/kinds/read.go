@@ -35,7 +35,9 @@ const (
 	volumeSource = `
 		* -mountOptions
 		configMap { } secret { } projected { } downwardAPI { } gitRepo { } hostPath { }
-		flexVolume { driver } csi { driver volumeHandle }
+		nfs { } cephfs { } glusterfs { } quobyte { } scaleIO { } storageos { }
+		flexVolume { driver } csi { driver volumeHandle } cinder { * -secretRef }
+		iscsi { iqn readOnly } rbd { monitors image pool readOnly }
 		ephemeral { volumeClaimTemplate {` + metadata + `spec } }`
 
 	podSpec = `

@@ -41,6 +41,15 @@ items:
   kind: PersistentVolumeClaim
   metadata: {name: north, annotations: {pv.kubernetes.io/bind-completed: "yes"}}
   spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, volumeName: north}
+- {apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: fpga.example.com}, spec: {}}
+- apiVersion: resource.k8s.io/v1
+  kind: ResourceSlice
+  metadata: {name: east-2-fpga}
+  spec: {driver: fpga.example.com, nodeName: east-2, pool: {name: east-2, generation: 1, resourceSliceCount: 1}, devices: [{name: fpga-0}]}
+- apiVersion: resource.k8s.io/v1
+  kind: ResourceClaim
+  metadata: {name: link}
+  spec: {devices: {requests: [{name: link, exactly: {deviceClassName: link.example.com}}]}}
 
 # Running.
 - apiVersion: v1
@@ -65,6 +74,7 @@ items:
 - {apiVersion: v1, kind: Pod, metadata: {name: port}, spec: {nodeSelector: *main, containers: [{name: c, image: i, ports: [{containerPort: 80, hostPort: 80}]}]}}
 - {apiVersion: v1, kind: Pod, metadata: {name: no-claim}, spec: {containers: *idle, volumes: [{name: v, persistentVolumeClaim: {claimName: gone}}]}}
 - {apiVersion: v1, kind: Pod, metadata: {name: far-volume}, spec: {containers: *idle, volumes: [{name: v, persistentVolumeClaim: {claimName: north}}]}}
+- {apiVersion: v1, kind: Pod, metadata: {name: no-class}, spec: {containers: *idle, resourceClaims: [{name: link, resourceClaimName: link}]}}
 - {apiVersion: v1, kind: Pod, metadata: {name: gated}, spec: {containers: *idle, schedulingGates: [{name: example.com/quota}]}}
 - apiVersion: v1
   kind: Pod

@@ -9,7 +9,7 @@ items:
 - metadata: {name: b, uid: b, labels: {kubernetes.io/hostname: b}}
   status: {allocatable: {cpu: 2, pods: 9}}
 ---
-{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk, uid: disk}, spec: {mountOptions: [SECRET], nfs: {server: s, path: /}}}
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk, uid: disk}, spec: {mountOptions: [SECRET], nfs: {server: SECRET, path: /}}}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
