@@ -64,6 +64,21 @@ jobs:
       - run: bash .ci/tools >>"$GITHUB_PATH"
       - run: go -C internal/conformance test -v -timeout 60m ./live -scenarios 1040 -first "$((GITHUB_RUN_NUMBER * 1040))"
 
+  releases:
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: "1.26"
+          cache-dependency-path: "**/go.sum"
+      - run: bash .ci/releases -rapid.seed="$GITHUB_RUN_NUMBER"
+      - run: go -C fit/dra test -race .
+
   peers:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-latest

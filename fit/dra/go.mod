@@ -7,7 +7,7 @@ replace github.com/podfit/podfit => ../..
 require (
 	github.com/go-logr/logr v1.4.3
 	github.com/google/cel-go v0.29.2
-	github.com/podfit/podfit v0.0.0
+	github.com/podfit/podfit v0.0.0-00010101000000-000000000000
 	github.com/stretchr/testify v1.11.1
 	k8s.io/api v0.37.2
 	k8s.io/apimachinery v0.37.2

@@ -127,6 +127,7 @@ require (
 
 replace (
 	github.com/podfit/podfit => ../../..
+	github.com/podfit/podfit/fit/dra => ../../../fit/dra
 	github.com/podfit/podfit/internal/conformance => ..
 )
 
