@@ -1,7 +1,9 @@
 package whatif
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -204,6 +206,9 @@ func (s *scheduler) apply(roster *roster, workloads []runtime.Object, advise boo
 	if err != nil {
 		return nil, err
 	}
+	if err := p.doubtForTerminating(); err != nil {
+		return nil, err
+	}
 	outcomes := make([]*Outcome, len(workloads))
 	for i, c := range controllers {
 		if c == nil {
@@ -232,6 +237,29 @@ func (s *scheduler) apply(roster *roster, workloads []runtime.Object, advise boo
 		}
 	}
 	return outcomes, nil
+}
+
+// doubtForTerminating doubts each answer whose pods would find a node without the
+// terminating pods of others. Those may go in seconds, or never.
+func (p *plane) doubtForTerminating() error {
+	if !p.effort.failed {
+		return nil
+	}
+	start, leaving := p.sim.Checkpoint(), terminatingPods(p.sim)
+	defer p.sim.Release(start)
+	var err error
+	for _, name := range leaving {
+		err = cmp.Or(err, deletePod(p.sim, name))
+	}
+	for i := 0; i < len(p.accounts) && len(leaving) > 0; i++ {
+		a := p.accounts[i]
+		if slices.ContainsFunc(a.obstacles(a.status()), func(o obstacle) bool {
+			return o.Cause == Unschedulable && p.filter(o.design.candidate) == nil && p.result.Len() > 0
+		}) {
+			a.doubt("more of its pods run once the pods that are terminating have gone")
+		}
+	}
+	return errors.Join(err, p.sim.Rollback(start))
 }
 
 // finish writes back the quotas, less the new pods that are pending and so not kept.

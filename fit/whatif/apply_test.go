@@ -366,6 +366,10 @@ func TestApplyJobsAndPods(t *testing.T) {
 		"two compete": {
 			applied: list(set("replicas: 2"), pod("name: p", cpu("3"))), want: list("unchecked 2/2/2 uncertain", "pending 0/0/1 unschedulable:1 uncertain"),
 		},
+		"a terminating pod is in the way": {
+			live:    list(pod("name: v, "+leaving, "nodeName: a1, "+cpu("3"))),
+			applied: list(set("replicas: 2"), pod("name: p", cpu("5"))), want: list("pending 1/1/2 unschedulable:1 uncertain", "pending 0/0/1 unschedulable:1"),
+		},
 		"a victim moves": {
 			live:    list(pod("name: v, "+owned, "nodeName: a1, "+cpu("3"))),
 			applied: list(pod("name: p", "priority: 1, nodeSelector: {kubernetes.io/hostname: a1}, "+cpu("3"))), want: list("preempts 1/1/1 evicts:default/v>b1"),

@@ -1,6 +1,7 @@
 package whatif
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -181,7 +182,8 @@ type drainer struct {
 	nodes      []string // those that are not deleted
 	allowances allowances
 
-	leaving []*evictee // those that wait for their budgets
+	leaving []*evictee   // those that are yet to be tried
+	held    [][]*evictee // those that wait, by their budget
 	staying []*resident
 	blocked []obstacle
 }
@@ -245,15 +247,31 @@ func (d *drainer) run() error {
 
 func (d *drainer) sync() (err error) {
 	shuffle(d.order, d.leaving)
-	d.leaving = slices.DeleteFunc(d.leaving, func(e *evictee) bool {
-		if err != nil || !mayEvict(e.budgets, e.pod, e.phase == ready) {
-			return false
+	position := map[*allowance]int{}
+	for _, e := range d.leaving {
+		if e.mayGo() {
+			err = cmp.Or(err, d.evict(e))
+		} else if len(e.budgets) > 1 {
+			d.blocked = append(d.blocked, e.obstacle(Budget, whyHeld(e.budgets)))
+		} else if at, ok := position[e.budgets[0]]; !ok {
+			position[e.budgets[0]], d.held = len(d.held), append(d.held, []*evictee{e})
+		} else if e.phase == ready {
+			d.held[at] = append(d.held[at], e)
+		} else { // it may go whenever a healthy one may, so only the first of a line need be tried
+			d.held[at] = slices.Insert(d.held[at], 0, e)
 		}
-		err = d.evict(e)
-		return true
-	})
+	}
+	d.leaving = nil
+	for i, line := range d.held {
+		for ; len(line) > 0 && line[0].mayGo(); line = line[1:] {
+			err = cmp.Or(err, d.evict(line[0]))
+		}
+		d.held[i] = line
+	}
 	return err
 }
+
+func (e *evictee) mayGo() bool { return mayEvict(e.budgets, e.pod, e.phase == ready) }
 
 func (d *drainer) evict(e *evictee) error {
 	if d.replacer.comesBack(e.pod) {
@@ -277,7 +295,7 @@ func (d *drainer) evict(e *evictee) error {
 
 func (d *drainer) deleteEmptyNodes() (err error) {
 	occupied := map[string]bool{}
-	for _, e := range d.leaving {
+	for _, e := range slices.Concat(d.held...) {
 		occupied[e.node] = true
 	}
 	for _, o := range d.blocked {
@@ -301,10 +319,8 @@ func (d *drainer) deleteEmptyNodes() (err error) {
 
 func (d *drainer) status() status {
 	s := status{blocked: slices.Clone(d.blocked)}
-	for _, e := range d.leaving {
-		if !mayEvict(e.budgets, e.pod, e.phase == ready) {
-			s.blocked = append(s.blocked, e.obstacle(Budget, whyHeld(e.budgets)))
-		}
+	for _, e := range slices.Concat(d.held...) {
+		s.blocked = append(s.blocked, e.obstacle(Budget, whyHeld(e.budgets)))
 	}
 	for _, c := range d.controllers {
 		r, ok := c.(*replicaSet)

@@ -19,6 +19,13 @@ func TestPlannerLimitsDestinations(t *testing.T) {
 	require.Equal(t, 1, plan.Pending)
 }
 
+func TestPlannerPreemptsOnlyOnDestinations(t *testing.T) {
+	sim, _ := simulate(node("a1", ""), node("b1", ""), pod("name: v", "nodeName: a1, "+cpu("3")), pod("name: w", "nodeName: b1, priority: 1, "+cpu("3")))
+	planner := whatif.Planner{Destinations: func(node string) bool { return node != "a1" }}
+	outcomes := must(planner.Apply(t.Context(), sim, object(pod("name: p", "priority: 2, "+cpu("3")))))
+	require.Equal(t, list("preempts 1/1/1 evicts:default/w>"), briefs(outcomes))
+}
+
 func TestPlannerAcceptsUncheckedRules(t *testing.T) {
 	sim, _ := simulate(node("a1", ""))
 	foreign := object(workload("Deployment", "web", "", "schedulerName: other"))

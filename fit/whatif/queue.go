@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/explain"
 	"github.com/podfit/podfit/internal/opaque"
+	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/store"
 )
 
@@ -169,9 +171,13 @@ func (p *plane) preempt(m *member) (node string, err error) {
 	if p.hasty {
 		return "", nil
 	}
-	found, err := p.sim.Preempt(m.design.pod)
-	node = found.Node
-	if err != nil || node == "" || p.closed != nil && p.closed(node) || p.Destinations != nil && !p.Destinations(node) {
+	var found explain.Preemption
+	err = ask(p.sim, m.design.candidate, func(q *rule.Query) {
+		found = explain.PreemptAmong(q, func(node string) bool {
+			return (p.closed == nil || !p.closed(node)) && (p.Destinations == nil || p.Destinations(node))
+		})
+	})
+	if node = found.Node; err != nil || node == "" {
 		return "", err
 	}
 	p.effort.note(1, 1)

@@ -110,6 +110,18 @@ func storedPods(sim *fit.Simulation) iter.Seq[*corev1.Pod] {
 	}
 }
 
+func terminatingPods(sim *fit.Simulation) (names []store.Key) {
+	opaque.Open[engine.State](sim).Read(func(s *store.Store) {
+		for id := range s.Pods().All() {
+			if s.Terminating(id) {
+				namespace, name := s.PodName(id)
+				names = append(names, store.Key{Namespace: namespace, Name: name})
+			}
+		}
+	})
+	return names
+}
+
 // pendingPods returns the stored pods that have no node, sorted by name.
 func pendingPods(sim *fit.Simulation) (pods []*corev1.Pod) {
 	opaque.Open(sim).Read(func(s *store.Store) { pods = engine.PendingIn(s) })

@@ -110,15 +110,28 @@ func evictions(q *rule.Query, early rule.Search, surveyed func() *explainer) Pre
 		}
 		return Preemption{Message: prefix + unavailable(q.Nodes().Len(), histogram(counts)), Obstacle: obstacle}
 	}
-	p := Preemption{Node: q.Roster().Name(best.Slot), Violations: best.Violations}
-	for _, v := range best.Victims {
-		namespace, name := q.PodName(int(v.ID))
-		p.Victims = append(p.Victims, store.Key{Namespace: namespace, Name: name})
-	}
+	p := chosen(q, best)
 	if !q.Profile.Gates.SilentPreemption {
 		p.Message = fmt.Sprintf("%sfound a potential placement for pod on node %s, preempting %d victims", prefix, p.Node, len(p.Victims))
 	}
 	return p
+}
+
+func chosen(q *rule.Query, best preempt.Choice) (p Preemption) {
+	for _, v := range best.Victims {
+		namespace, name := q.PodName(int(v.ID))
+		p.Node, p.Violations, p.Victims = q.Roster().Name(best.Slot), best.Violations, append(p.Victims, store.Key{Namespace: namespace, Name: name})
+	}
+	return p
+}
+
+// PreemptAmong is Preempt for a pod that fits on none of the nodes that pass a test,
+// which may be nil. It has no words, since those take a survey of every node.
+func PreemptAmong(q *rule.Query, allowed func(node string) bool) Preemption {
+	if q.Pod.Pinned != "" || q.Pod.NeverPreempts || !slices.Contains(q.Profile.PostFilters, config.DefaultPreemption) || q.Search().Rejection != "" || awaitsVictims(q) {
+		return Preemption{}
+	}
+	return chosen(q, preempt.NewSearch(q).BestAmong(allowed))
 }
 
 // awaitsVictims reports whether pods that were preempted still hold the node that the

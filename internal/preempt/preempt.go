@@ -67,14 +67,17 @@ func NewSearch(q *rule.Query) *Search {
 //
 // Upstream tries only the nodes whose first failure is resolvable. That needs no
 // test here, as no other node passes once its pods are gone.
-func (s *Search) Best() (best Choice) {
+func (s *Search) Best() Choice { return s.BestAmong(nil) }
+
+// BestAmong is Best for the nodes that pass a test, which may be nil.
+func (s *Search) BestAmong(allowed func(node string) bool) (best Choice) {
 	q := s.q
 	defer q.Release(q.Mark())
 	nodes := q.Borrow(q.Nodes())
 	s.filterFixed(nodes)
 	s.prospects = s.prospects[:0]
 	for slot := range nodes.All() {
-		if floor, ok := s.floor(slot); ok {
+		if floor, ok := s.floor(slot); ok && (allowed == nil || allowed(q.Roster().Name(slot))) {
 			s.prospects = append(s.prospects, prospect{floor, slot})
 		}
 	}
