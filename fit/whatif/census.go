@@ -2,7 +2,6 @@ package whatif
 
 import (
 	"cmp"
-	"math"
 	"reflect"
 	"slices"
 
@@ -24,10 +23,8 @@ const (
 	removal parting = true
 )
 
-// A census settles the loss of most nodes without playing it. If each pod that
-// leaves has more nodes to go to than the others could take, all of them find one,
-// in any order and whatever the scores. If one has none, it is stuck. Replicas
-// share the work of finding out.
+// A census knows what becomes of the pods of any node that is lost. Replicas share
+// the work of finding out.
 type census struct {
 	plane      // for its replacer and quotas; nothing is played on it
 	how        parting
@@ -47,9 +44,10 @@ type tenant struct {
 	objection Problem // why it may not be evicted, if it has a Cause
 	doubtful  bool    // whether only a play can tell
 	budgets   []*allowance
-	pod       *corev1.Pod
+	stays     bool // whether it goes only with its node
 
-	options *options // for any of them, unless they depend on where the pod is
+	size    float64  // of the replacement, once a scale-down has asked
+	options *options // for any of them, once they are known
 }
 
 type tenantKey struct {
@@ -57,13 +55,6 @@ type tenantKey struct {
 	controller           store.Controller
 	labels               string
 	unready, terminating bool
-}
-
-// Options are the nodes that a replacement could go to.
-type options struct {
-	count     int
-	first     int // a slot
-	unchecked fit.Rules
 }
 
 // A lodger is one stored pod.
@@ -80,13 +71,18 @@ func newCensus(s scheduler, how parting) *census {
 	}
 }
 
+func (c *census) keyOf(held *store.Store, id int) tenantKey {
+	// A replacement gets these two labels anew from its node.
+	c.labels = held.PodLabels().AppendIdentity(c.labels[:0], id, corev1.LabelTopologyZone, corev1.LabelTopologyRegion)
+	return tenantKey{held.Spec(id), held.Controller(id), string(c.labels), held.Unready(id), held.Terminating(id)}
+}
+
 // lodgers returns the pods of a node, sorted by name.
 func (c *census) lodgers(slot int) (list []lodger, err error) {
 	held := storeOf(c.sim)
+	list = make([]lodger, 0, held.PodsOn(slot).Len())
 	for id := range held.PodsOn(slot).All() {
-		// A replacement gets these two labels anew from its node.
-		c.labels = held.PodLabels().AppendIdentity(c.labels[:0], id, corev1.LabelTopologyZone, corev1.LabelTopologyRegion)
-		key := tenantKey{held.Spec(id), held.Controller(id), string(c.labels), held.Unready(id), held.Terminating(id)}
+		key := c.keyOf(held, id)
 		t := c.tenants[key]
 		if t == nil {
 			if t, err = c.newTenant(engine.PodIn(held, id), key); err != nil {
@@ -105,7 +101,7 @@ func (c *census) lodgers(slot int) (list []lodger, err error) {
 }
 
 func (c *census) newTenant(pod *corev1.Pod, key tenantKey) (t *tenant, err error) {
-	t = &tenant{oldLabels: match.NewLabels(pod.Labels), pod: pod}
+	t = &tenant{oldLabels: match.NewLabels(pod.Labels), stays: stays(pod)}
 	t.namespace = pod.Namespace
 	if known := storeOf(c.sim).Namespace(pod.Namespace); known != nil {
 		t.namespaceLabels = *known
@@ -113,7 +109,7 @@ func (c *census) newTenant(pod *corev1.Pod, key tenantKey) (t *tenant, err error
 	if c.how == removal {
 		t.objection.Cause, t.objection.Message = c.objection(pod, true)
 	}
-	if t.objection.Cause != "" || stays(pod) {
+	if t.objection.Cause != "" || t.stays {
 		return t, nil
 	}
 	if c.how == removal && !c.DisableEviction {
@@ -131,7 +127,9 @@ func (c *census) newTenant(pod *corev1.Pod, key tenantKey) (t *tenant, err error
 	}
 	t.design = d
 	t.traits, err = traitsOf(c.sim, d.candidate)
-	t.doubtful = t.doubtful || err != nil || t.reach == rule.Anywhere || c.mayWait(pod) || c.mayExceedQuota(pod.Namespace, key.spec, d.spec())
+	t.doubtful = t.doubtful || err != nil || t.reach == rule.Anywhere || c.mayWait(pod) ||
+		slices.ContainsFunc(t.spreads, func(s spreadTerm) bool { return s.minDomains > 1 }) || // which the loss may fall below
+		c.mayExceedQuota(pod.Namespace, key.spec, d.spec())
 	return t, nil
 }
 
@@ -159,162 +157,6 @@ func (c *census) mayExceedQuota(namespace string, old, fresh *store.Spec) bool {
 		}
 	}
 	return len(quotas) > 0 && (old.Source == "" || !reflect.DeepEqual(c.quotas.charge(old), c.quotas.charge(fresh)))
-}
-
-// wide yields the terms under which one pod bears on more than its own node, or
-// may help another.
-func (t *traits) wide(yield func(*match.Term) bool) {
-	for i := range t.spreads {
-		if !yield(&t.spreads[i].Term) {
-			return
-		}
-	}
-	for i := range t.attracts {
-		if !yield(&t.attracts[i]) {
-			return
-		}
-	}
-	for i := range t.repels {
-		if t.repels[i].TopologyKey != corev1.LabelHostname && !yield(&t.repels[i]) {
-			return
-		}
-	}
-}
-
-// isLocal reports whether only the pods of a node itself can keep the pod off it.
-func (t *traits) isLocal() bool {
-	for range t.wide {
-		return false
-	}
-	return t.reach != rule.Anywhere
-}
-
-// entangled reports whether a wide rule of one pod is about another that leaves
-// with it, or means something else once the node is lost.
-func (c *census) entangled(list []lodger, i int) bool {
-	t := list[i].tenant
-	if t.design == nil {
-		return false
-	}
-	if slices.ContainsFunc(t.spreads, func(s spreadTerm) bool { return s.minDomains > 1 }) ||
-		len(t.repels) > 0 && !storeOf(c.sim).NodeLabels().Key(corev1.LabelHostname).Unique() {
-		return true
-	}
-	wide := 0
-	for term := range t.wide {
-		// In an outage the old pod stops counting for a spread, but not for the other rules.
-		if wide++; rule.SeesNode(term.Selector) || c.how == outage && len(t.spreads) > 0 && wide > len(t.spreads) {
-			return true
-		}
-		for j, other := range list {
-			if j != i && (term.Matches(other.oldLabels, other.namespace, other.namespaceLabels) || other.design != nil && other.isSelectedBy(term)) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// optionsOf finds where a pod's replacement could go, its present node included.
-func (c *census) optionsOf(l lodger) (*options, error) {
-	if l.options != nil {
-		return l.options, nil
-	}
-	// By its name a query leaves the old pod out.
-	shared, name := l.isLocal() && l.reach == rule.Nowhere, l.Name
-	if shared || c.how == outage && len(l.spreads) == 0 {
-		name = ""
-	}
-	replacement := l.design.renamed(name)
-	if err := c.filter(replacement); err != nil {
-		return nil, err
-	}
-	o := &options{count: c.result.Len(), unchecked: c.unchecked(replacement)}
-	for o.first = range c.feasible().All() {
-		break
-	}
-	if shared {
-		l.options = o
-	}
-	return o, nil
-}
-
-// settle fills in the loss of a node, and reports whether it could.
-func (c *census) settle(loss *Loss) (settled bool, err error) {
-	if len(loss.Nodes) > 1 || len(c.sim.Withheld()) > 0 {
-		return false, c.ctx.Err()
-	}
-	if c.how == removal && protection(c.sim, loss.Nodes[0]) != "" {
-		return false, c.ctx.Err()
-	}
-	slot := storeOf(c.sim).FindNode(loss.Nodes[0])
-	list, err := c.lodgers(slot)
-	if err = cmp.Or(err, c.ctx.Err()); err != nil {
-		return false, err
-	}
-	moving, ample := 0, true
-	for _, l := range list {
-		if l.objection.Cause != "" {
-			loss.Problems = []Problem{l.problem(loss.Nodes[0], l.objection.Cause, l.objection.Message)}
-			return true, nil
-		}
-		if l.design != nil {
-			moving++
-		}
-	}
-	found := *loss
-	for i, l := range list {
-		if ample = ample && !l.doubtful && !c.entangled(list, i); l.down {
-			found.Down = append(found.Down, l.String())
-		}
-		if l.design == nil || l.doubtful || !ample && (c.how == outage || !l.isLocal()) {
-			continue
-		}
-		o, err := c.optionsOf(l)
-		if err != nil { // a play says whose fault it is
-			return false, c.ctx.Err()
-		}
-		if c.how == removal && l.isLocal() && (o.count == 0 || o.count == 1 && o.first == slot) && c.cannotPreempt(list) {
-			loss.Problems = []Problem{l.problem(loss.Nodes[0], Unschedulable, noOtherNode)}
-			return true, nil
-		}
-		ample = ample && o.count > moving
-		found.Unchecked |= o.unchecked
-	}
-	if ample {
-		slices.Sort(found.Down)
-		*loss = found
-	}
-	return ample, nil
-}
-
-const noOtherNode = "no other node takes it"
-
-func (l lodger) problem(node string, cause Cause, message string) Problem {
-	return Problem{Pod: l.String(), Count: 1, Node: node, Cause: cause, Message: message}
-}
-
-// lowestPriority is that of the least pod. A pod that has no more cannot preempt.
-func (c *census) lowestPriority() int32 {
-	if c.lowest == nil {
-		held, lowest := storeOf(c.sim), int32(math.MaxInt32)
-		for id := range held.Pods().All() {
-			lowest = min(lowest, held.Spec(id).Priority)
-		}
-		c.lowest = &lowest
-	}
-	return *c.lowest
-}
-
-// cannotPreempt reports whether no replacement gets room by evicting another pod.
-func (c *census) cannotPreempt(list []lodger) bool {
-	return !slices.ContainsFunc(list, func(l lodger) bool {
-		if l.design == nil || l.design.priority <= c.lowestPriority() {
-			return false
-		}
-		found, err := c.sim.Preempt(l.design.renamed("").pod)
-		return err != nil || found.Node != ""
-	})
 }
 
 // renamed returns the candidate under another name, or under none.

@@ -337,5 +337,14 @@ func (g *grower) refuse(growth *Growth, sim *fit.Simulation, spares []string, k 
 	for i := from; i < k.count; i++ {
 		growth.Refused = append(growth.Refused, Refusal{k.name(i), failed})
 	}
-	return growth.leave(sim, c, k.count-from)
+	if err := growth.leave(sim, c, k.count-from); err != nil {
+		return err
+	}
+	switch problem := &growth.Problems[len(growth.Problems)-1]; failed {
+	case 0:
+		problem.Message = "the node groups that would take it are at their limits"
+	case fit.SchedulingGates:
+		problem.Message = "no node is added for a pod with a scheduling gate"
+	}
+	return nil
 }

@@ -136,6 +136,7 @@ func TestProvisionServesTheUrgentFirst(t *testing.T) {
 		copies(1, "name: large", cpu("4")), copies(2, "name: urgent", "priority: 9, "+cpu("1")),
 	}))
 	require.Equal(t, []whatif.Refusal{{Pod: "default/large"}}, growth.Refused)
+	require.Contains(t, growth.Problems[0].Message, "at their limits")
 }
 
 func TestProvisionOptions(t *testing.T) {
@@ -155,6 +156,10 @@ func TestProvisionOptions(t *testing.T) {
 	_, err := planner.Provision(ctx, sim, groups, gated)
 	require.ErrorIs(t, err, context.Canceled)
 	require.Len(t, sim.Nodes(), 1)
+
+	var cluster fit.Cluster
+	cluster.Withhold("DaemonSet", true)
+	require.Contains(t, must(whatif.Estimate(cluster.Simulate(), groups, []whatif.Demand{copies(1, "name: p", "")})).Uncertain, "DaemonSets")
 }
 
 func TestProvisionRefusesBadInput(t *testing.T) {

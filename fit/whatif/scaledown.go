@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/rules/resources"
@@ -28,7 +29,7 @@ type Reduction struct {
 // ScaleDown finds nodes that can all go, one after another, under the rules of
 // [Remove] and without preemption. costs has the nodes that may go, with the price
 // of each; if it is nil, any may, and all cost 1. It tries the dearest first, and of
-// those the emptiest.
+// those the smallest and emptiest.
 //
 // Each pod goes to the node that is least likely to go next, whatever the scores.
 // The scheduler may pack them less well, so ask Remove again before each real step.
@@ -47,7 +48,7 @@ func (p Planner) ScaleDown(ctx context.Context, sim *fit.Simulation, costs map[s
 				costs[node] = 1
 			}
 		}
-		r := &reducer{census: newCensus(p.scheduler(ctx, sim), removal)}
+		r := &reducer{census: newCensus(p.scheduler(ctx, sim), removal), totals: map[corev1.ResourceName]float64{}}
 		queue, err := r.order(costs)
 		for i := 0; i < len(queue) && err == nil; i++ {
 			var gone bool
@@ -62,14 +63,15 @@ func (p Planner) ScaleDown(ctx context.Context, sim *fit.Simulation, costs map[s
 type reducer struct {
 	Reduction
 	census *census
+	totals map[corev1.ResourceName]float64 // what the nodes that may go have
 	// The slots of the nodes that stay, and of those that are yet to be tried, from the last.
 	staying, untried []int
 }
 
 // order returns the nodes in the order in which to try them.
 func (r *reducer) order(costs map[string]float64) ([]string, error) {
-	held, queue, loads := storeOf(r.census.sim), slices.Sorted(maps.Keys(costs)), map[string]float64{}
-	used, totals := map[string][2]float64{}, [2]float64{1, 1}
+	held, queue := storeOf(r.census.sim), slices.Sorted(maps.Keys(costs))
+	stocks, weights := map[string]map[corev1.ResourceName]resources.Stock{}, map[string]float64{}
 	for _, node := range queue {
 		slot := held.FindNode(node)
 		if slot < 0 {
@@ -78,15 +80,20 @@ func (r *reducer) order(costs map[string]float64) ([]string, error) {
 		if !(costs[node] >= 0) || math.IsInf(costs[node], 1) {
 			return nil, fmt.Errorf("the cost of the node %q: %v is not a price", node, costs[node])
 		}
-		stocks := resources.Stocks(held, slot)
-		cpu, memory := stocks[corev1.ResourceCPU], stocks[corev1.ResourceMemory]
-		used[node] = [2]float64{float64(cpu.Allocatable + cpu.Used), float64(memory.Allocatable + memory.Used)}
-		totals[0], totals[1] = totals[0]+used[node][0], totals[1]+used[node][1]
+		stocks[node] = resources.Stocks(held, slot)
+		for name, stock := range stocks[node] {
+			r.totals[name] += float64(stock.Allocatable)
+		}
 	}
-	for node, amounts := range used {
-		loads[node] = amounts[0]/totals[0] + amounts[1]/totals[1]
+	// To remove a node is to lose its room, and to find room for its pods.
+	for node, stock := range stocks {
+		for _, name := range [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+			weights[node] += (float64(stock[name].Allocatable) + float64(stock[name].Used)) / cmp.Or(r.totals[name], 1)
+		}
 	}
-	slices.SortStableFunc(queue, func(a, b string) int { return cmp.Or(cmp.Compare(costs[b], costs[a]), cmp.Compare(loads[a], loads[b])) })
+	slices.SortStableFunc(queue, func(a, b string) int {
+		return cmp.Or(cmp.Compare(costs[b], costs[a]), cmp.Compare(weights[a], weights[b]))
+	})
 	for _, node := range r.census.sim.Nodes() {
 		if _, may := costs[node]; !may {
 			r.staying = append(r.staying, held.FindNode(node))
@@ -102,42 +109,84 @@ func (r *reducer) order(costs map[string]float64) ([]string, error) {
 func (r *reducer) try(node string) (gone bool, err error) {
 	slot := r.untried[len(r.untried)-1]
 	r.untried = r.untried[:len(r.untried)-1]
-	obstacle, err := r.obvious(node, slot)
+	list, err := r.census.lodgers(slot)
 	if err != nil {
 		return false, err
 	}
-	if obstacle.Cause == "" {
-		s, start := r.census.scheduler, r.census.sim.Checkpoint()
-		defer s.sim.Release(start)
-		plan, err := s.drain(staging{hasty: true, chooser: r.choose}, nil, []string{node}, true)
-		if err != nil {
-			return false, err
-		}
-		if plan.Pending == 0 {
-			r.Placed, r.Lost, r.Uncertain = append(r.Placed, plan.Placed...), append(r.Lost, plan.Lost...), cmp.Or(r.Uncertain, plan.Uncertain)
-			return true, nil
-		}
-		obstacle = plan.Problems[0]
-		obstacle.Node, obstacle.Message = node, cmp.Or(obstacle.Message, noOtherNode)
+	plan, sure := Plan{Problems: objectionOf(list, node)}, true
+	if plan.Problems == nil {
+		plan, sure, err = r.move(list, node)
 	}
+	if !sure && err == nil {
+		plan, err = r.census.drain(staging{hasty: true, chooser: r.choose}, nil, []string{node}, true)
+	}
+	if err != nil {
+		return false, err
+	}
+	if len(plan.Problems) == 0 {
+		r.Placed, r.Lost, r.Uncertain = append(r.Placed, plan.Placed...), append(r.Lost, plan.Lost...), cmp.Or(r.Uncertain, plan.Uncertain)
+		return true, nil
+	}
+	obstacle := plan.Problems[0]
+	obstacle.Node, obstacle.Message = node, cmp.Or(obstacle.Message, noOtherNode)
 	r.Kept, r.staying = append(r.Kept, obstacle), append(r.staying, slot)
 	return false, nil
 }
 
-// obvious looks for a pod that may not be evicted, or that no other node takes.
-func (r *reducer) obvious(node string, slot int) (Problem, error) {
-	list, err := r.census.lodgers(slot)
-	for _, l := range list {
-		if l.objection.Cause != "" {
-			return l.problem(node, l.objection.Cause, l.objection.Message), nil
+// move removes a node without a play, as long as nothing but room is at stake. It
+// reports whether its answer stands, and changes nothing unless the node goes.
+func (r *reducer) move(list []lodger, node string) (plan Plan, sure bool, err error) {
+	c := r.census
+	// A budget may let pods go only one at a time, which their rules could tell.
+	if len(c.sim.Withheld()) > 0 || slices.ContainsFunc(list, func(l lodger) bool { return l.doubtful || len(l.budgets) > 0 && !l.isLocal() }) {
+		return plan, false, nil
+	}
+	movers := slices.DeleteFunc(slices.Clone(list), func(l lodger) bool { return l.design == nil })
+	slices.SortStableFunc(movers, func(a, b lodger) int { return cmp.Compare(r.sizeOf(b), r.sizeOf(a)) })
+	if len(movers) > 0 && movers[0].isLocal() { // the largest pod finds most nodes out
+		if other, err := r.choose(movers[0].design.renamed(movers[0].Name)); other == "" {
+			return Plan{Problems: []Problem{movers[0].problem(node, Unschedulable, noOtherNode)}}, err == nil, c.ctx.Err()
 		}
-		if l.design != nil && l.isLocal() {
-			if other, err := r.choose(l.design.renamed(l.Name)); other == "" && err == nil {
-				return l.problem(node, Unschedulable, noOtherNode), nil
+	}
+
+	start := c.sim.Checkpoint()
+	defer c.sim.Release(start)
+	evict := func(staying bool) {
+		for _, l := range list {
+			if l.stays == staying {
+				err = cmp.Or(err, deletePod(c.sim, l.Key))
 			}
 		}
 	}
-	return Problem{}, cmp.Or(err, r.census.ctx.Err())
+	evict(false)
+	c.plan.Placed = nil
+	for _, l := range movers {
+		pod := l.design.renamed(l.Name)
+		pod.name, pod.from = l.String(), node
+		if placed, failure := c.place(pod, r.choose); !placed || failure != nil {
+			plan.Problems = []Problem{l.problem(node, Unschedulable, noOtherNode)}
+			return plan, l.isLocal() && failure == nil, cmp.Or(err, c.ctx.Err(), c.sim.Rollback(start))
+		}
+	}
+	evict(true)
+	plan.Placed, c.plan.Placed = c.plan.Placed, nil
+	for _, l := range list {
+		if l.down {
+			plan.Lost = append(plan.Lost, l.String())
+		}
+	}
+	return plan, true, cmp.Or(err, c.sim.Delete(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}))
+}
+
+// sizeOf returns the share of the cluster that a pod's replacement takes.
+func (r *reducer) sizeOf(l lodger) float64 {
+	if l.size == 0 {
+		needs, _ := needsOf(r.census.sim, l.design.candidate) // a fault shows when it is placed
+		for _, need := range needs {
+			l.size += float64(need.Value) / cmp.Or(r.totals[need.Name], 1)
+		}
+	}
+	return l.size
 }
 
 func (r *reducer) choose(c *candidate) (string, error) {

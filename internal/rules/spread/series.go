@@ -17,10 +17,15 @@ import (
 // Hard returns a copy of the pod's DoNotSchedule constraints, or of the defaults.
 func Hard(q *rule.Query) []Constraint { return slices.Clone(hardOf(q).List) }
 
-// Vacant borrows the set of nodes that count for one of Hard, and have none of its pods.
-func Vacant(q *rule.Query, constraint int) bitset.Set {
+// Eligible borrows the set of nodes that count for one of Hard.
+func Eligible(q *rule.Query, constraint int) bitset.Set {
 	hard := hardOf(q)
-	eligible := hard.List[constraint].count(&q.Query, hard.keyed(&q.Query), inclusion(q))
+	return hard.List[constraint].count(&q.Query, hard.keyed(&q.Query), inclusion(q))
+}
+
+// Vacant is Eligible less the nodes that have any of the constraint's pods.
+func Vacant(q *rule.Query, constraint int) bitset.Set {
+	eligible := Eligible(q, constraint)
 	for slot := range q.Counts.Nodes.All() {
 		if q.Counts.At(slot) > 0 {
 			eligible.Remove(slot)
