@@ -12,6 +12,7 @@ import (
 	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/opaque"
 	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/rules/resources"
 	"github.com/podfit/podfit/internal/store"
 )
 
@@ -43,11 +44,12 @@ type tenant struct {
 	down      bool    // whether it is lost with the node
 	objection Problem // why it may not be evicted, if it has a Cause
 	doubtful  bool    // whether only a play can tell
+	malformed error   // why the scheduler may give up on the replacement
 	budgets   []*allowance
 	stays     bool // whether it goes only with its node
 
-	size    float64  // of the replacement, once a scale-down has asked
-	options *options // for any of them, once they are known
+	needs   []resources.Amount // of the replacement
+	options *options           // for any of them, once they are known
 }
 
 type tenantKey struct {
@@ -126,8 +128,10 @@ func (c *census) newTenant(pod *corev1.Pod, key tenantKey) (t *tenant, err error
 		return t, err
 	}
 	t.design = d
-	t.traits, err = traitsOf(c.sim, d.candidate)
-	t.doubtful = t.doubtful || err != nil || t.reach == rule.Anywhere || c.mayWait(pod) ||
+	if t.traits, t.malformed = traitsOf(c.sim, d.candidate); t.malformed == nil {
+		t.needs, t.malformed = needsOf(c.sim, d.candidate)
+	}
+	t.doubtful = t.doubtful || t.malformed != nil || t.reach == rule.Anywhere || c.mayWait(pod) ||
 		slices.ContainsFunc(t.spreads, func(s spreadTerm) bool { return s.minDomains > 1 }) || // which the loss may fall below
 		c.mayExceedQuota(pod.Namespace, key.spec, d.spec())
 	return t, nil

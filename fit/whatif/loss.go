@@ -20,8 +20,8 @@ type Loss struct {
 	// Problems are the pods that cannot leave, or whose replacement or victim finds
 	// no node.
 	Problems []Problem `json:"problems,omitempty"`
-	// Down are the pods that nothing replaces, however much room there is.
-	Down []string `json:"down,omitempty"`
+	// Lost are the pods that nothing replaces, however much room there is.
+	Lost []string `json:"lost,omitempty"`
 
 	Unchecked fit.Rules `json:"unchecked,omitempty"` // as in a Plan
 	Uncertain string    `json:"uncertain,omitempty"`
@@ -31,8 +31,8 @@ type Loss struct {
 func (l Loss) Fits() bool { return len(l.Problems) == 0 && l.Unchecked == 0 && l.Uncertain == "" }
 
 func (l *Loss) take(plan Plan) {
-	l.Problems, l.Down, l.Unchecked, l.Uncertain = plan.Problems, plan.Lost, plan.Unchecked(), plan.Uncertain
-	slices.Sort(l.Down)
+	l.Problems, l.Lost, l.Unchecked, l.Uncertain = plan.Problems, plan.Lost, plan.Unchecked(), plan.Uncertain
+	slices.Sort(l.Lost)
 }
 
 // Outages asks, for each domain of a node label, what happens if its nodes stop
@@ -43,7 +43,7 @@ func (l *Loss) take(plan Plan) {
 // Their pods are deleted whatever their budgets say, but never finish terminating,
 // so they still attract and repel others. Replacements are made as in [Drain]. None
 // is made for the pod of a StatefulSet, or of a Job that waits for its pods to fail,
-// nor for one that has no controller or tolerates the taint for good: those are Down.
+// nor for one that has no controller or tolerates the taint for good: those are Lost.
 //
 // It changes nothing.
 func Outages(sim *fit.Simulation, key string, values ...string) ([]Loss, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -55,7 +56,7 @@ func TestOutages(t *testing.T) {
 				stuck = append(stuck, problem.Pod)
 			}
 			require.Equal(t, c.stuck, stuck)
-			require.Equal(t, c.down, losses[0].Down)
+			require.Equal(t, c.down, losses[0].Lost)
 			require.Equal(t, c.stuck == nil, losses[0].Fits())
 			require.Equal(t, before, state(t, sim))
 		})
@@ -71,6 +72,14 @@ func TestAZoneThatIsMostlyDownIsUncertain(t *testing.T) {
 	}
 	require.Contains(t, must(whatif.Outages(sim, "rack"))[0].Uncertain, "evicts nothing")
 	require.Equal(t, []whatif.Loss{{Domain: "a", Nodes: sim.Nodes()}}, must(whatif.Outages(sim, corev1.LabelTopologyZone)))
+}
+
+func TestAPodThatCannotBeScoredHoldsItsNode(t *testing.T) {
+	soft := strings.Replace(malformed, "DoNotSchedule", "ScheduleAnyway", 1)
+	sim, _ := simulate(node("a1", ""), node("a2", ""), node("a3", ""), pod("name: p, namespace: default, uid: p, "+owned, "nodeName: a1, "+soft))
+	require.Equal(t, whatif.Malformed, must(whatif.Removable(sim, "a1"))[0].Problems[0].Cause)
+	require.Equal(t, whatif.Malformed, must(whatif.Outages(sim, "", "a1"))[0].Problems[0].Cause)
+	require.Equal(t, whatif.Malformed, must(whatif.ScaleDown(sim, map[string]float64{"a1": 1})).Kept[0].Cause)
 }
 
 func TestLossesRefuseBadInput(t *testing.T) {
@@ -129,7 +138,7 @@ func eachAlone(t require.TestingT, planner whatif.Planner, sim *fit.Simulation, 
 			loss := [...]whatif.Loss{removals[i], outages[i]}[j]
 			require.Equal(t, plan.Fits(), loss.Fits(), "%s: %+v, %+v", name, plan, loss)
 			if loss.Fits() {
-				require.ElementsMatch(t, plan.Lost, loss.Down)
+				require.ElementsMatch(t, plan.Lost, loss.Lost)
 			}
 			if len(sim.Pods(name)) > 0 && must(planner.Settles(sim, name, j == 0)) {
 				settled[fmt.Sprint([...]string{"removal", "outage"}[j], " ", loss.Fits())]++

@@ -114,6 +114,9 @@ func (r *reducer) try(node string) (gone bool, err error) {
 		return false, err
 	}
 	plan, sure := Plan{Problems: objectionOf(list, node)}, true
+	if i := slices.IndexFunc(list, func(l lodger) bool { return l.malformed != nil }); i >= 0 {
+		plan.Problems = append(plan.Problems, list[i].problem(node, Malformed, list[i].malformed.Error()))
+	}
 	if plan.Problems == nil {
 		plan, sure, err = r.move(list, node)
 	}
@@ -138,7 +141,8 @@ func (r *reducer) try(node string) (gone bool, err error) {
 func (r *reducer) move(list []lodger, node string) (plan Plan, sure bool, err error) {
 	c := r.census
 	// A budget may let pods go only one at a time, which their rules could tell.
-	if len(c.sim.Withheld()) > 0 || slices.ContainsFunc(list, func(l lodger) bool { return l.doubtful || len(l.budgets) > 0 && !l.isLocal() }) {
+	if len(c.sim.Withheld()) > 0 || protection(c.sim, node) != "" ||
+		slices.ContainsFunc(list, func(l lodger) bool { return l.doubtful || len(l.budgets) > 0 && !l.isLocal() }) {
 		return plan, false, nil
 	}
 	movers := slices.DeleteFunc(slices.Clone(list), func(l lodger) bool { return l.design == nil })
@@ -179,14 +183,11 @@ func (r *reducer) move(list []lodger, node string) (plan Plan, sure bool, err er
 }
 
 // sizeOf returns the share of the cluster that a pod's replacement takes.
-func (r *reducer) sizeOf(l lodger) float64 {
-	if l.size == 0 {
-		needs, _ := needsOf(r.census.sim, l.design.candidate) // a fault shows when it is placed
-		for _, need := range needs {
-			l.size += float64(need.Value) / cmp.Or(r.totals[need.Name], 1)
-		}
+func (r *reducer) sizeOf(l lodger) (size float64) {
+	for _, need := range l.needs {
+		size += float64(need.Value) / cmp.Or(r.totals[need.Name], 1)
 	}
-	return l.size
+	return size
 }
 
 func (r *reducer) choose(c *candidate) (string, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/engine"
+	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/opaque"
 	"github.com/podfit/podfit/internal/rule"
@@ -36,8 +37,9 @@ type spreadTerm struct {
 	limit               int // its position in a family's limits, if it is by hostname
 }
 
+// traitsOf fails for a pod that the scheduler gives up on, if only when it scores.
 func traitsOf(sim *fit.Simulation, c *candidate) (t traits, err error) {
-	err = ask(sim, c, func(q *rule.Query) {
+	err = opaque.Open(sim).Ask(opaque.Open(c.pod), func(q *rule.Query) error {
 		t.namespace, t.labels = q.Pod.Namespace, q.Pod.Labels
 		if known := q.Namespace(t.namespace); known != nil {
 			t.namespaceLabels = *known
@@ -65,8 +67,20 @@ func traitsOf(sim *fit.Simulation, c *candidate) (t traits, err error) {
 				t.reach = rule.Anywhere
 			}
 		}
+		return scoringFault(q)
 	})
 	return t, err
+}
+
+// scoringFault returns the error that Score would, and spares most pods the scoring.
+func scoringFault(q *rule.Query) error {
+	suspect := func(s *rule.Score) bool { return s.PreScore != nil && s.PreScore(q) != nil }
+	if !slices.ContainsFunc(engine.Scores, suspect) && !slices.ContainsFunc(q.Profile.Scores, suspect) {
+		return nil
+	}
+	var all index.NodeSet
+	all.Fill(q.Index)
+	return q.Score(&all)
 }
 
 // opaque reports whether the pod has a rule that only the engine can judge.

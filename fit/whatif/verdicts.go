@@ -12,6 +12,7 @@ import (
 	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/opaque"
 	"github.com/podfit/podfit/internal/rule"
+	"github.com/podfit/podfit/internal/rules/resources"
 	"github.com/podfit/podfit/internal/rules/spread"
 	"github.com/podfit/podfit/internal/store"
 )
@@ -22,8 +23,9 @@ import (
 
 // Options are the nodes that a replacement could go to.
 type options struct {
-	nodes     bitset.Set // all that it might take, whatever the others do
-	sure      int        // how many it has to choose from, unless others take them
+	nodes     bitset.Set   // all that it might take, whatever the others do
+	sure      int          // how many it has to choose from, unless others take them
+	domains   []bitset.Set // it may be sent to any of these, and can take any of its nodes
 	unchecked fit.Rules
 }
 
@@ -33,6 +35,9 @@ func (c *census) settle(loss *Loss) (settled bool, err error) {
 		return false, c.ctx.Err()
 	}
 	node := loss.Nodes[0]
+	if c.how == removal && protection(c.sim, node) != "" {
+		return false, c.ctx.Err()
+	}
 	slot := storeOf(c.sim).FindNode(node)
 	list, err := c.lodgers(slot)
 	if err = cmp.Or(err, c.ctx.Err()); err != nil {
@@ -41,10 +46,10 @@ func (c *census) settle(loss *Loss) (settled bool, err error) {
 	if loss.Problems = objectionOf(list, node); loss.Problems != nil {
 		return true, nil
 	}
-	found, ample, all := *loss, true, make([]*options, 0, len(list))
+	found, ample, all := *loss, true, make([]mover, 0, len(list))
 	for i, l := range list {
 		if ample = ample && !l.doubtful; l.down {
-			found.Down = append(found.Down, l.String())
+			found.Lost = append(found.Lost, l.String())
 		}
 		if l.design == nil || l.doubtful || !ample && (c.how == outage || !l.isLocal()) {
 			continue
@@ -60,28 +65,60 @@ func (c *census) settle(loss *Loss) (settled bool, err error) {
 			loss.Problems = []Problem{l.problem(node, Unschedulable, noOtherNode)}
 			return true, nil
 		}
-		all, found.Unchecked = append(all, o), found.Unchecked|o.unchecked
+		all, found.Unchecked = append(all, mover{l.tenant, o}), found.Unchecked|o.unchecked
 	}
-	if ample = ample && !slices.ContainsFunc(all, func(o *options) bool { return o.mayRunOut(all) }); ample {
-		slices.Sort(found.Down)
+	if ample = ample && !slices.ContainsFunc(all, func(m mover) bool { return m.mayRunOut(all) && !c.hasHaven(m, all, slot) }); ample {
+		slices.Sort(found.Lost)
 		*loss = found
 	}
 	return ample, nil
 }
 
+// A mover is a pod that needs another node.
+type mover struct {
+	*tenant
+	open *options
+}
+
 // mayRunOut reports whether the pods that leave together could take all of one's
 // options. Each takes at most one, and the lost node may be another.
-func (o *options) mayRunOut(all []*options) bool {
-	if o.sure > len(all) {
-		return false
-	}
-	left := o.sure
-	for _, other := range all {
-		if other.nodes.Intersects(o.nodes) {
+func (m mover) mayRunOut(all []mover) bool {
+	left := m.open.sure
+	for i := 0; i < len(all) && m.open.sure <= len(all); i++ {
+		if all[i].open.nodes.Intersects(m.open.nodes) {
 			left--
 		}
 	}
 	return left <= 0
+}
+
+// hasHaven reports whether each domain has a node that would take a pod even after
+// all the others.
+func (c *census) hasHaven(m mover, all []mover, lost int) bool {
+	if m.reach != rule.Nowhere || len(m.ports)+len(m.repels) > 0 || len(m.open.domains) == 0 {
+		return false
+	}
+	held, total := storeOf(c.sim), map[corev1.ResourceName]float64{}
+	for _, other := range all {
+		if slices.ContainsFunc(other.repels, func(t match.Term) bool { return m.isSelectedBy(&t) }) {
+			return false
+		}
+		for _, need := range other.needs {
+			total[need.Name] += float64(need.Value)
+		}
+	}
+	hasRoom := func(domain bitset.Set) bool {
+		for slot := range domain.All() {
+			short := func(need resources.Amount) bool {
+				return float64(resources.Free(held, slot, need.Name)) <= total[need.Name]
+			}
+			if slot != lost && !slices.ContainsFunc(m.needs, short) && len(held.NomineesOf(held.Roster().Name(slot))) == 0 {
+				return true
+			}
+		}
+		return false
+	}
+	return !slices.ContainsFunc(m.open.domains, func(domain bitset.Set) bool { return !hasRoom(domain) })
 }
 
 // optionsOf returns the options of one pod of a node, or nil if they depend on what
@@ -98,7 +135,7 @@ func (c *census) optionsOf(list []lodger, i, slot int) (o *options, err error) {
 				l.options.nodes = storeOf(c.sim).Nodes() // as its partners may move anywhere
 			}
 		}
-		if err != nil || len(l.spreads) == 0 || l.options.sure > len(list) {
+		if err != nil || len(l.spreads) == 0 || l.options.sure > len(list) || c.entangled(list, i) {
 			return l.options, err
 		}
 	}
@@ -121,8 +158,10 @@ func (c *census) survey(pod *candidate, spreads []spreadTerm) (*options, error) 
 	}
 	o := &options{nodes: slices.Clone(c.feasible()), sure: c.result.Len(), unchecked: c.unchecked(pod)}
 	if len(spreads) == 0 {
+		o.domains = []bitset.Set{o.nodes}
 		return o, nil
 	}
+	const mostDomains = 64 // more are hosts or racks, some of which will be full
 	return o, ask(c.sim, pod, func(q *rule.Query) {
 		set := &opaque.Open(&c.result).Nodes
 		set.Fill(q.Index)
@@ -137,16 +176,14 @@ func (c *census) survey(pod *candidate, spreads []spreadTerm) (*options, error) 
 		}
 		o.nodes, o.sure = append(o.nodes[:0], nodes...), 0
 		q.Contested(nodes, func(slot int, _ []*store.Nominee) { nodes.Remove(slot) })
-		if key := q.Key(spreads[0].TopologyKey); spreads[0].maxSkew > 0 && !key.Unique() {
-			eligible, first := spread.Eligible(q, 0), true
+		if key := q.Key(spreads[0].TopologyKey); spreads[0].maxSkew > 0 && key.Len() <= mostDomains {
+			eligible := spread.Eligible(q, 0)
 			nodes.And(eligible)
-			for domain := range key.Groups(eligible) {
-				n := 0
-				for range domain.Common(nodes) {
-					n++
-				}
-				if first || n < o.sure {
-					o.sure, first = n, false
+			for members := range key.Groups(eligible) {
+				domain := slices.Clone(nodes)
+				members.Narrow(domain)
+				if o.domains = append(o.domains, domain); len(o.domains) == 1 || domain.Len() < o.sure {
+					o.sure = domain.Len()
 				}
 			}
 		}

@@ -148,8 +148,8 @@ func lossRows(loss whatif.Loss) (rows [][]string) {
 	} else if loss.Unchecked != 0 {
 		rows = append(rows, []string{loss.Domain, "has rules that were not checked: " + loss.Unchecked.String(), "2"})
 	}
-	if n := len(loss.Down); n > 0 {
-		rows = append(rows, []string{loss.Domain, "takes down what nothing replaces: " + text.Some(loss.Down, n), "3"})
+	if n := len(loss.Lost); n > 0 {
+		rows = append(rows, []string{loss.Domain, "takes down what nothing replaces: " + text.Some(loss.Lost, n), "3"})
 	}
 	return rows
 }
