@@ -117,7 +117,8 @@ func (p *plane) report(a *account) (Plan, error) {
 		if err := p.ctx.Err(); err != nil {
 			return Plan{}, err
 		}
-		if p.hasty {
+		if p.hasty || p.brief && len(plan.Problems) >= p.explains {
+			o.Message = cmp.Or(o.Message, noOtherNode)
 			plan.add(o.Problem)
 		} else {
 			plan.explain(p.sim, o, explained)

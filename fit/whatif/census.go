@@ -32,8 +32,7 @@ type census struct {
 	allowances allowances
 	tenants    map[tenantKey]*tenant
 	waiting    map[*template]bool // whether a StatefulSet has a pod that is not ready
-	lowest     *int32
-	labels     []byte // scratch
+	labels     []byte             // scratch
 }
 
 // A tenant is stored pods that are alike, and what becomes of one that loses its node.

@@ -106,7 +106,7 @@ func (s *scheduler) drain(how staging, pods []*corev1.Pod, nodes []string, remov
 			return Plan{}, err
 		}
 		plan, err := p.report(p.accounts[0])
-		if err == nil && !plan.Fits() {
+		if kept := plan.Fits() || how.hasty && len(plan.Problems) == 0; err == nil && !kept {
 			return plan, s.sim.Rollback(start)
 		}
 		return plan, errors.Join(err, p.quotas.save())

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/fit"
 )
@@ -45,7 +47,7 @@ func (l *Loss) take(plan Plan) {
 // is made for the pod of a StatefulSet, or of a Job that waits for its pods to fail,
 // nor for one that has no controller or tolerates the taint for good: those are Lost.
 //
-// It changes nothing.
+// The first four Problems of each Loss are explained. It changes nothing.
 func Outages(sim *fit.Simulation, key string, values ...string) ([]Loss, error) {
 	return Planner{}.Outages(context.Background(), sim, key, values...)
 }
@@ -80,6 +82,8 @@ func (p Planner) losses(ctx context.Context, sim *fit.Simulation, key string, va
 	s := p.scheduler(ctx, sim.Simulate())
 	// The census reads the caller's Simulation, where no play renumbers the pods.
 	c, start := newCensus(p.scheduler(ctx, sim), how), s.sim.Checkpoint()
+	lowest := lowestPriority(sim)
+	c.lowest, s.lowest = ptr.To(lowest), ptr.To(lowest)
 	for i := range losses {
 		loss := &losses[i]
 		if settled, err := c.settle(loss); err != nil {
@@ -89,7 +93,7 @@ func (p Planner) losses(ctx context.Context, sim *fit.Simulation, key string, va
 		}
 		var plan Plan
 		if how == removal {
-			plan, err = s.drain(staging{}, nil, loss.Nodes, true)
+			plan, err = s.drain(staging{brief: true}, nil, loss.Nodes, true)
 		} else {
 			plan, err = s.cutOff(loss.Nodes)
 		}
@@ -99,6 +103,14 @@ func (p Planner) losses(ctx context.Context, sim *fit.Simulation, key string, va
 		loss.take(plan)
 	}
 	return losses, nil
+}
+
+func lowestPriority(sim *fit.Simulation) int32 {
+	held, lowest := storeOf(sim), int32(math.MaxInt32)
+	for id := range held.Pods().All() {
+		lowest = min(lowest, held.Spec(id).Priority)
+	}
+	return lowest
 }
 
 // domainsOf returns an empty Loss for each of some values of a key, or for all.

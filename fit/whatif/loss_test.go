@@ -190,6 +190,23 @@ func TestScaleDown(t *testing.T) {
 	require.True(t, reduction.Fits())
 }
 
+func TestAProtectedNodeStays(t *testing.T) {
+	sim, _ := simulate(strings.Replace(node("a1", ""), "name: a1", "name: a1, annotations: {karpenter.sh/do-not-disrupt: 'true'}", 1), node("a2", ""))
+	require.Equal(t, whatif.Protected, must(whatif.Removable(sim, "a1"))[0].Problems[0].Cause)
+	require.Equal(t, []string{"a2"}, must(whatif.ScaleDown(sim, nil)).Nodes)
+}
+
+func TestAnUnsureScaleDownGivesNoRoomTwice(t *testing.T) {
+	cluster, _ := load(parse(node("a1", ""), node("a2", ""), node("a3", ""),
+		pod("name: p, "+owned, "nodeName: a1, "+cpu("3")), pod("name: q, "+owned, "nodeName: a2, "+cpu("3"))))
+	cluster.Withhold("PodDisruptionBudget", true)
+	sim := cluster.Simulate()
+	reduction := must(whatif.ScaleDown(sim, map[string]float64{"a1": 1, "a2": 1}))
+	require.Contains(t, reduction.Uncertain, "PodDisruptionBudget")
+	require.Equal(t, []string{"a1"}, reduction.Nodes)
+	require.Equal(t, []string{"a2", "a3"}, sim.Nodes())
+}
+
 func TestScaleDownsReplay(t *testing.T) {
 	removed := 0
 	rapid.Check(t, func(t *rapid.T) {

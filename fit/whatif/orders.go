@@ -113,16 +113,19 @@ func (s *scheduler) rehearse(how staging, stage func(*plane) error) (*plane, err
 	if err != nil || p.rehearsals() == 0 {
 		return p, err
 	}
+	sticks := func(tallies []tally) bool {
+		return slices.ContainsFunc(tallies, func(t tally) bool { return t.pending > 0 })
+	}
 	plays := [][]tally{p.tallies()}
+	if how.brief && sticks(plays[0]) {
+		return p, nil
+	}
 	for seed := range p.rehearsals() {
 		other, err := play(seed + 1)
 		if err != nil {
 			return nil, err
 		}
 		plays = append(plays, other.tallies())
-	}
-	sticks := func(tallies []tally) bool {
-		return slices.ContainsFunc(tallies, func(t tally) bool { return t.pending > 0 })
 	}
 	shown := 0
 	if how.worst {

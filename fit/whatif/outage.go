@@ -34,7 +34,7 @@ func (s *scheduler) cutOff(nodes []string) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	p, err := s.rehearse(staging{}, func(p *plane) error {
+	p, err := s.rehearse(staging{brief: true, explains: 4}, func(p *plane) error {
 		a := &account{status: func() (s status) {
 			for _, c := range p.controllers {
 				if r, ok := c.(*replicaSet); ok && r.alive() == 0 {

@@ -50,8 +50,12 @@ type plane struct {
 type staging struct {
 	worst bool // show an order that sticks, if there is one
 	// hasty asks only whether the plain order ends without preemption, and explains nothing.
+	// A drain that does end is kept, even if it is not sure.
 	hasty   bool
 	chooser chooser // in place of the best node; may be nil
+	// brief tries no other order if the plain one sticks, and explains only so many problems.
+	brief    bool
+	explains int
 }
 
 // A controller brings its pods one step nearer to what it wants.

@@ -168,7 +168,7 @@ func (p *plane) choose(c *candidate) (node string, mayReturn bool, err error) {
 // preempt evicts the pods that the scheduler would evict for one that fits
 // nowhere, and returns their node, or "".
 func (p *plane) preempt(m *member) (node string, err error) {
-	if p.hasty {
+	if p.hasty || p.lowest != nil && m.design.priority <= *p.lowest {
 		return "", nil
 	}
 	var found explain.Preemption

@@ -110,7 +110,7 @@ func (r *reducer) try(node string) (gone bool, err error) {
 	slot := r.untried[len(r.untried)-1]
 	r.untried = r.untried[:len(r.untried)-1]
 	list, err := r.census.lodgers(slot)
-	if err != nil {
+	if err = cmp.Or(err, r.census.ctx.Err()); err != nil {
 		return false, err
 	}
 	plan, sure := Plan{Problems: objectionOf(list, node)}, true
@@ -131,7 +131,7 @@ func (r *reducer) try(node string) (gone bool, err error) {
 		return true, nil
 	}
 	obstacle := plan.Problems[0]
-	obstacle.Node, obstacle.Message = node, cmp.Or(obstacle.Message, noOtherNode)
+	obstacle.Node = node
 	r.Kept, r.staying = append(r.Kept, obstacle), append(r.staying, slot)
 	return false, nil
 }

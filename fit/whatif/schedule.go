@@ -83,6 +83,7 @@ type scheduler struct {
 	sim    *fit.Simulation
 	result fit.Result
 	plan   Plan
+	lowest *int32 // no bound pod has a lower priority; nil if that is unknown
 }
 
 // A chooser returns a node for a pod, or "". It leaves s.result filled.
@@ -125,6 +126,9 @@ func (s *scheduler) place(c *candidate, choose chooser) (placed bool, err error)
 	node, err := choose(c)
 	if err != nil || node == "" {
 		return false, err
+	}
+	if s.lowest != nil {
+		*s.lowest = min(*s.lowest, c.priority)
 	}
 	s.plan.Placed = append(s.plan.Placed, Placement{Pod: c.name, From: c.from, Node: node, Unchecked: s.unchecked(c)})
 	return true, placePod(s.sim, c.pod, node)

@@ -2,7 +2,6 @@ package whatif
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -243,15 +242,8 @@ func (c *census) entangled(list []lodger, i int) bool {
 
 // cannotPreempt reports whether no replacement gets room by evicting another pod.
 func (c *census) cannotPreempt(list []lodger) bool {
-	if c.lowest == nil {
-		held, lowest := storeOf(c.sim), int32(math.MaxInt32)
-		for id := range held.Pods().All() {
-			lowest = min(lowest, held.Spec(id).Priority)
-		}
-		c.lowest = &lowest
-	}
 	return !slices.ContainsFunc(list, func(l lodger) bool {
-		if l.design == nil || l.design.priority <= *c.lowest {
+		if l.design == nil || c.lowest != nil && l.design.priority <= *c.lowest {
 			return false
 		}
 		found, err := c.sim.Preempt(l.design.renamed("").pod)
