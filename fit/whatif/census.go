@@ -31,8 +31,9 @@ type census struct {
 	how        parting
 	allowances allowances
 	tenants    map[tenantKey]*tenant
-	waiting    map[*template]bool // whether a StatefulSet has a pod that is not ready
-	labels     []byte             // scratch
+	moved      map[store.Key]*tenant // what the pods that a scale-down has moved were
+	waiting    map[*template]bool    // whether a StatefulSet has a pod that is not ready
+	labels     []byte                // scratch
 }
 
 // A tenant is stored pods that are alike, and what becomes of one that loses its node.
@@ -56,6 +57,9 @@ type tenantKey struct {
 	controller           store.Controller
 	labels               string
 	unready, terminating bool
+	// before stands alone, for a pod that has moved: the numbers of its labels may
+	// once have meant others.
+	before *tenant
 }
 
 // A lodger is one stored pod.
@@ -68,14 +72,14 @@ func newCensus(s scheduler, how parting) *census {
 	return &census{
 		plane: plane{scheduler: &s, replacer: replacer{sim: s.sim}, quotas: quotas{sim: s.sim}}, how: how,
 		allowances: allowances{sim: s.sim, known: map[store.Key]*allowance{}},
-		tenants:    map[tenantKey]*tenant{}, waiting: map[*template]bool{},
+		tenants:    map[tenantKey]*tenant{}, moved: map[store.Key]*tenant{}, waiting: map[*template]bool{},
 	}
 }
 
 func (c *census) keyOf(held *store.Store, id int) tenantKey {
 	// A replacement gets these two labels anew from its node.
 	c.labels = held.PodLabels().AppendIdentity(c.labels[:0], id, corev1.LabelTopologyZone, corev1.LabelTopologyRegion)
-	return tenantKey{held.Spec(id), held.Controller(id), string(c.labels), held.Unready(id), held.Terminating(id)}
+	return tenantKey{held.Spec(id), held.Controller(id), string(c.labels), held.Unready(id), held.Terminating(id), nil}
 }
 
 // lodgers returns the pods of a node, sorted by name.
@@ -83,16 +87,18 @@ func (c *census) lodgers(slot int) (list []lodger, err error) {
 	held := storeOf(c.sim)
 	list = make([]lodger, 0, held.PodsOn(slot).Len())
 	for id := range held.PodsOn(slot).All() {
-		key := c.keyOf(held, id)
-		t := c.tenants[key]
-		if t == nil {
-			if t, err = c.newTenant(engine.PodIn(held, id), key); err != nil {
+		var l lodger
+		l.Namespace, l.Name = held.PodName(id)
+		key := tenantKey{before: c.moved[l.Key]}
+		if key.before == nil {
+			key = c.keyOf(held, id)
+		}
+		if l.tenant = c.tenants[key]; l.tenant == nil {
+			if l.tenant, err = c.newTenant(held, id); err != nil {
 				return nil, err
 			}
-			c.tenants[key] = t
+			c.tenants[key] = l.tenant
 		}
-		l := lodger{tenant: t}
-		l.Namespace, l.Name = held.PodName(id)
 		list = append(list, l)
 	}
 	slices.SortFunc(list, func(a, b lodger) int {
@@ -101,7 +107,8 @@ func (c *census) lodgers(slot int) (list []lodger, err error) {
 	return list, nil
 }
 
-func (c *census) newTenant(pod *corev1.Pod, key tenantKey) (t *tenant, err error) {
+func (c *census) newTenant(held *store.Store, id int) (t *tenant, err error) {
+	pod := engine.PodIn(held, id)
 	t = &tenant{oldLabels: match.NewLabels(pod.Labels), stays: stays(pod)}
 	t.namespace = pod.Namespace
 	if known := storeOf(c.sim).Namespace(pod.Namespace); known != nil {
@@ -115,7 +122,7 @@ func (c *census) newTenant(pod *corev1.Pod, key tenantKey) (t *tenant, err error
 	}
 	if c.how == removal && !c.DisableEviction {
 		t.budgets = c.allowances.of(pod.Namespace, pod.Labels)
-		t.doubtful = !mayEvict(t.budgets, pod, !key.unready)
+		t.doubtful = !mayEvict(t.budgets, pod, !held.Unready(id))
 	}
 	if c.how == removal && !c.replacer.comesBack(pod) || c.how == outage && (isLeaving(pod) || !c.replacer.outlivesOutage(pod)) {
 		t.down = !isLeaving(pod)
@@ -132,7 +139,7 @@ func (c *census) newTenant(pod *corev1.Pod, key tenantKey) (t *tenant, err error
 	}
 	t.doubtful = t.doubtful || t.malformed != nil || t.reach == rule.Anywhere || c.mayWait(pod) ||
 		slices.ContainsFunc(t.spreads, func(s spreadTerm) bool { return s.minDomains > 1 }) || // which the loss may fall below
-		c.mayExceedQuota(pod.Namespace, key.spec, d.spec())
+		c.mayExceedQuota(pod.Namespace, held.Spec(id), d.spec())
 	return t, nil
 }
 

@@ -232,22 +232,6 @@ func TestScaleDownsReplay(t *testing.T) {
 	require.Positive(t, removed)
 }
 
-// BenchmarkOutages sets every single-node outage of 5,000 nodes beside loading them.
-func BenchmarkOutages(b *testing.B) {
-	objects := slices.Collect(clusters.New(clusters.Config{Seed: 1, Nodes: 5000}).Objects())
-	cluster, _ := load(objects)
-	b.Run("load", func(b *testing.B) {
-		for b.Loop() {
-			load(objects)
-		}
-	})
-	b.Run("outages", func(b *testing.B) {
-		for b.Loop() {
-			must(whatif.Outages(cluster.Simulate(), ""))
-		}
-	})
-}
-
 func BenchmarkRemovals(b *testing.B) {
 	_, cluster := generated(clusters.Config{Seed: 1, Nodes: 1000})
 	b.Run("each", func(b *testing.B) {

@@ -127,6 +127,11 @@ func (r *reducer) try(node string) (gone bool, err error) {
 		return false, err
 	}
 	if len(plan.Problems) == 0 {
+		for _, l := range list {
+			if !l.stays {
+				r.census.moved[l.Key] = l.tenant
+			}
+		}
 		r.Placed, r.Lost, r.Uncertain = append(r.Placed, plan.Placed...), append(r.Lost, plan.Lost...), cmp.Or(r.Uncertain, plan.Uncertain)
 		return true, nil
 	}

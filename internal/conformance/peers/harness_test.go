@@ -17,7 +17,18 @@ import (
 	"github.com/podfit/podfit/fit"
 )
 
-var seeds = flag.String("seeds", "1,2,3", "seeds of the generated cases, separated by commas")
+var (
+	seeds  = flag.String("seeds", "1,2,3", "seeds of the generated cases, separated by commas")
+	replay = flag.Bool("replay", true, "have the scheduler's filters judge podfit's plans")
+	peer   = flag.Bool("peer", true, "run the peer too")
+)
+
+// skipPeer ends a benchmark with podfit's outcome, if the peer is not to run.
+func skipPeer(b *testing.B, ours outcome) {
+	if !*peer {
+		b.Skipf("podfit alone: %.6g in %v", ours.amount, ours.time)
+	}
+}
 
 func eachSeed(b *testing.B, name string, run func(b *testing.B, seed uint64)) {
 	for text := range strings.SplitSeq(*seeds, ",") {

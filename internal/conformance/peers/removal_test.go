@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/cluster-autoscaler/pkg/simulator"
 	"sigs.k8s.io/cluster-autoscaler/pkg/simulator/options"
 
+	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/fit/whatif"
 	"github.com/podfit/podfit/internal/testing/workload"
 )
@@ -52,12 +53,10 @@ func BenchmarkAutoscalerRemoval(b *testing.B) {
 			var err error
 			spent := cpuTime(b, func() { losses, err = whatif.Removable(cluster.Simulate()) })
 			require.NoError(b, err)
+			ours := len(slices.DeleteFunc(slices.Clone(losses), func(l whatif.Loss) bool { return !l.Fits() }))
+			skipPeer(b, outcome{float64(ours), spent})
 			theirs, theirTime := simulateRemovals(b, w, cluster.Nodes(), false)
-			ours := 0
 			for _, loss := range losses {
-				if loss.Fits() {
-					ours++
-				}
 				if loss.Fits() != slices.Contains(theirs, loss.Domain) {
 					plan, err := whatif.Remove(cluster.Simulate(), nil, loss.Domain)
 					require.NoError(b, err)
@@ -82,7 +81,10 @@ func BenchmarkAutoscalerScaleDown(b *testing.B) {
 		spent := cpuTime(b, func() { reduction, err = whatif.ScaleDown(cluster.Simulate(), nil) })
 		require.NoError(b, err)
 		require.True(b, reduction.Fits())
-		replayReduction(b, w, reduction)
+		if *replay {
+			replayReduction(b, w, reduction)
+		}
+		skipPeer(b, outcome{float64(len(reduction.Nodes)), spent})
 
 		order, weights := cluster.Nodes(), map[string]float64{}
 		for _, name := range order {
@@ -130,4 +132,23 @@ func replayReduction(b *testing.B, w world, reduction whatif.Reduction) {
 		require.Empty(b, evicted, "every pod has moved")
 	}
 	require.Empty(b, moves)
+}
+
+// The peer of every single-node outage at 5,000 nodes is loading them.
+func BenchmarkOutages(b *testing.B) {
+	eachSeed(b, "each-node", func(b *testing.B, seed uint64) {
+		w := world(slices.Collect(workload.New(workload.Config{Seed: seed, Nodes: 5000}).Objects()))
+		var cluster *fit.Cluster
+		loading := cpuTime(b, func() { cluster = w.load(b) })
+		var losses []whatif.Loss
+		var err error
+		spent := cpuTime(b, func() { losses, err = whatif.Outages(cluster.Simulate(), "") })
+		require.NoError(b, err)
+		for i := 0; i < len(losses); i += 50 {
+			alone, err := whatif.Outages(cluster.Simulate(), "", losses[i].Domain)
+			require.NoError(b, err)
+			require.Equal(b, losses[i:i+1], alone)
+		}
+		report(b, "nodes", outcome{float64(len(losses)), spent}, outcome{float64(len(cluster.Nodes())), loading})
+	})
 }

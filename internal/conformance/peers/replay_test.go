@@ -85,6 +85,9 @@ func estimate(b *testing.B, w world, groups []whatif.NodeGroup, demands []whatif
 	require.Equal(b, growth, made)
 	b.ReportMetric(growth.Bound, "bound")
 	b.ReportMetric(making.Seconds()*1000, "provision-ms")
-	replayGrowth(b, w, groups, demands, growth)
+	if *replay {
+		replayGrowth(b, w, groups, demands, growth)
+	}
+	skipPeer(b, outcome{growth.Cost, spent})
 	return outcome{growth.Cost, spent}
 }
