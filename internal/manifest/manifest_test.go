@@ -209,7 +209,9 @@ var refused = map[string]struct{ text, want string }{
 	"YAML into JSON":       {yamlNode + jsonPod + "\n", `f:6: invalid YAML`},
 	"bad indentation":      {yamlNode + " uid: u\n", `f:5: invalid YAML: did not find expected key`},
 	"tab":                  {yamlNode + "---\n" + yamlPod + "\tuid: u\n", `f:10: invalid YAML: found a tab character`},
-	"Markdown":             {"```yaml\n" + yamlNode, "f:1: invalid YAML: found character that cannot start any token, near \"```yaml\""},
+	"Markdown":             {"```yaml\n" + yamlNode, "f:1: invalid YAML or JSON: \"```yaml\"" + pasted},
+	"a comment in JSON":    {"// mine\n{\n  \"kind\": \"Node\"\n}\n", `f:1: invalid YAML or JSON: "// mine"` + pasted},
+	"a no-break space":     {"apiVersion:\u00a0v1\nkind: Node\n", `f:1: invalid YAML or JSON: "apiVersion:\u00a0v1"` + pasted},
 	"not a number":         {yamlNode + "  labels: {a: .nan}", `f:1: invalid YAML: metadata.labels.a has a key or a value that JSON cannot hold`},
 	"null key":             {yamlNode + "  labels: {null: a}", `f:1: invalid YAML: metadata.labels has a key or a value`},
 
@@ -270,3 +272,5 @@ status: {allocatable: {cpu: 2}, nodeInfo: {machineID: 1e5, kubeletVersion: v1.35
 	assert.Equal(t, []string{"b", "b", "2", "v1.35.0"},
 		[]string{node.Annotations["volume.kubernetes.io/a"], node.Labels["a"], node.Status.Allocatable.Cpu().String(), node.Status.NodeInfo.KubeletVersion})
 }
+
+const pasted = " has a // comment, a Markdown fence or a no-break space; take it out"

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -161,6 +162,8 @@ var (
 	yamlPrefix = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
 	// The parser counts lines from 0 in these errors, and from 1 in the others.
 	fromZero = regexp.MustCompile(`did not find expected (key|node content|<document start>|'-' indicator|',' or)`)
+	// The parser often trips only on a line after these.
+	pasted = regexp.MustCompile("(?m)^[ \t]*(//|```)|:\u00a0")
 )
 
 // yamlError turns the parser's line, counted from start, into the file's. An
@@ -176,5 +179,8 @@ func yamlError(err error, piece []byte, start, line int) error {
 	// The line is quoted, as the fault may be a character that cannot be seen.
 	lines := bytes.SplitN(piece, []byte("\n"), line-start+2)
 	near := lines[min(max(line-start, 0), len(lines)-1)]
+	if at := slices.IndexFunc(lines[:len(lines)-1], pasted.Match); at >= 0 {
+		return errorAt(start+at, "%w YAML or JSON: %q has a // comment, a Markdown fence or a no-break space; take it out", errSyntax, excerpt(string(lines[at])))
+	}
 	return errorAt(line, "%w YAML: %s, near %q", errSyntax, text[len(prefix[0]):], excerpt(string(near)))
 }
