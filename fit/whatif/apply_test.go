@@ -434,6 +434,7 @@ func TestApplyOtherKinds(t *testing.T) {
 		{read(thing("example.com/v1", "Widget", "name: w", "spec: {sizes: [1]}")), nil},
 		{&corev1.ConfigMap{}, nil},
 		{read(thing("argoproj.io/v1alpha1", "Rollout", "name: lent", "spec: {workloadRef: {kind: Deployment, name: web}}")), list("unchecked 0/0/0 uncertain")},
+		{read(thing("example.com/v1", "Runner", "name: r", "spec: {replicas: 2, podSpec: {"+cpu("9")+"}}")), list("pending 0/0/2 unschedulable:2 uncertain")},
 		{typed, list("pending 0/0/1 unschedulable:1 uncertain")},
 		{&appsv1.DeploymentList{Items: []appsv1.Deployment{*huge}}, list("pending 0/0/1 unschedulable:1")},
 		{&corev1.List{Items: []runtime.RawExtension{{Raw: must(json.Marshal(huge))}}}, list("pending 0/0/1 unschedulable:1")},

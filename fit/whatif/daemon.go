@@ -141,6 +141,7 @@ func (s *scheduler) placeDaemon(w *workload, node string) (stuck *candidate, err
 	if err != nil {
 		return nil, err
 	}
+	c.node = node
 	if placed, err := s.place(c, s.best); placed || err != nil {
 		return nil, err
 	}

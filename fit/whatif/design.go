@@ -13,8 +13,7 @@ type design struct {
 	*candidate
 	key    store.Key
 	labels map[string]string
-	node   string // the one node that it is meant for, if any
-	kin    any    // equal for designs that one explanation serves, or nil
+	kin    any // equal for designs that one explanation serves, or nil
 
 	// malformed is why the scheduler gives up on it. Then pod may be nil.
 	malformed error

@@ -16,28 +16,42 @@ import (
 	"github.com/podfit/podfit/internal/kinds"
 )
 
-// findTemplate returns the first pod template within a value, which is an object
-// that has spec.containers, and the object that holds it.
-func findTemplate(value any) (holder, template map[string]any) {
-	switch v := value.(type) {
-	case []any:
-		for i := 0; i < len(v) && template == nil; i++ {
-			holder, template = findTemplate(v[i])
-		}
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			child, _ := v[key].(map[string]any)
-			if containers, _, _ := unstructured.NestedFieldNoCopy(child, "spec", "containers"); containers != nil {
-				if _, ok := containers.([]any); ok {
-					return v, child
-				}
-			}
-			if holder, template = findTemplate(v[key]); template != nil {
-				break
-			}
-		}
+// findTemplate returns the first pod template within a spec, and the object that
+// holds it. Failing that it makes one of the first object that has containers.
+func findTemplate(spec any) (holder, template map[string]any) {
+	hasContainers := func(value any) bool {
+		fields, _ := value.(map[string]any)
+		containers, _ := fields["containers"].([]any)
+		return len(containers) > 0
+	}
+	root := map[string]any{"spec": spec}
+	if holder, template = find(root, func(v map[string]any) bool { return hasContainers(v["spec"]) }); template != nil {
+		return holder, template
+	}
+	holder, podSpec := find(root, func(v map[string]any) bool { return hasContainers(v) })
+	if podSpec != nil {
+		template = map[string]any{"spec": podSpec}
 	}
 	return holder, template
+}
+
+// find returns the first object within a value that passes a test, and the object
+// that holds it, which is nil for an item of a list.
+func find(value any, test func(map[string]any) bool) (holder, found map[string]any) {
+	children, _ := value.([]any)
+	fields, _ := value.(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		children = append(children, fields[key])
+	}
+	for _, child := range children {
+		if object, ok := child.(map[string]any); ok && test(object) {
+			return fields, object
+		}
+		if holder, found = find(child, test); found != nil {
+			break
+		}
+	}
+	return holder, found
 }
 
 // foreign returns a workload of a type that podfit does not know as unstructured,

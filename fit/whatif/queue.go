@@ -151,7 +151,13 @@ func (p *plane) choose(c *candidate) (node string, mayReturn bool, err error) {
 		node, err = p.chooser(c)
 		return node, false, err
 	}
-	if node, err = p.best(c); node != "" && p.closed != nil && p.closed(node) {
+	if node, err = p.best(c); c.node != "" {
+		if node == "" || p.closed != nil && p.closed(node) {
+			return "", false, err
+		}
+		p.effort.note(1, 1)
+		return node, false, err
+	} else if node != "" && p.closed != nil && p.closed(node) {
 		p.result.Keep(func(node string) bool { return !p.closed(node) })
 		node, _ = p.result.Best()
 		mayReturn = true

@@ -3,6 +3,7 @@ package whatif
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -18,7 +19,9 @@ type candidate struct {
 	pod        *fit.Pod
 	name, from string
 	priority   int32
-	unchecked  fit.Rules // beside those that queries report
+	node       string       // the one node that it is meant for, if any
+	verdict    *fit.Verdict // on that node, if that was the last query
+	unchecked  fit.Rules    // beside those that queries report
 }
 
 func newCandidate(sim *fit.Simulation, pod *corev1.Pod) (*candidate, error) {
@@ -86,10 +89,13 @@ type scheduler struct {
 	lowest *int32 // no bound pod has a lower priority; nil if that is unknown
 }
 
-// A chooser returns a node for a pod, or "". It leaves s.result filled.
+// A chooser returns a node for a pod, or "". It leaves what unchecked reads.
 type chooser func(*candidate) (node string, err error)
 
 func (s *scheduler) best(c *candidate) (string, error) {
+	if c.node != "" {
+		return s.own(c)
+	}
 	err := s.filter(c)
 	if err == nil {
 		err = s.sim.Score(c.pod, &s.result)
@@ -98,17 +104,33 @@ func (s *scheduler) best(c *candidate) (string, error) {
 	return node, err
 }
 
+// own is best for a pod that is meant for one node. It looks at no other, and
+// leaves s.result alone.
+func (s *scheduler) own(c *candidate) (string, error) {
+	verdict, err := s.sim.Check(c.pod, c.node)
+	if c.verdict = &verdict; errors.Is(err, fit.ErrUnknownNode) {
+		err = nil
+	}
+	if err = cmp.Or(s.ctx.Err(), err); err != nil || verdict.Failed != 0 || s.Destinations != nil && !s.Destinations(c.node) {
+		return "", err
+	}
+	return c.node, nil
+}
+
 // filter fills s.result with the destinations that take a pod.
 func (s *scheduler) filter(c *candidate) error {
 	err := cmp.Or(s.ctx.Err(), s.sim.Filter(c.pod, &s.result))
-	if s.Destinations != nil {
+	if c.verdict = nil; s.Destinations != nil {
 		s.result.Keep(s.Destinations)
 	}
 	return err
 }
 
-// unchecked returns the rules to report for the pod that s.result is about.
+// unchecked returns the rules to report for the pod of the last query.
 func (s *scheduler) unchecked(c *candidate) fit.Rules {
+	if c.verdict != nil {
+		return (c.verdict.Unchecked | c.unchecked) &^ s.Accept
+	}
 	return (s.result.Unchecked() | c.unchecked) &^ s.Accept
 }
 

@@ -42,11 +42,14 @@ func (q *Query) anyNear(slot int, topologyKey string, scope bitset.Set) bool {
 	domain := q.Key(topologyKey).Group(slot)
 	counts := func(id int) bool { return id != q.Self && (scope == nil || scope.Has(q.namespaceOf(id))) }
 	if podsPerNode := q.Index.pods.Len()/q.slots.Len() + 1; domain.Len() > q.pods.AtMost()/podsPerNode {
-		return domain.Len() > 0 && q.pods.Any(func(id int) bool { return domain.Has(q.Host(id)) && counts(id) })
+		return domain.Len() > 0 && q.pods.Any(func(id int) bool {
+			q.Visits++
+			return domain.Has(q.Host(id)) && counts(id)
+		})
 	}
 	for neighbour := range domain.All() {
 		for id := range q.PodsOn(neighbour).All() {
-			if q.pods.Has(id) && counts(id) {
+			if q.Visits++; q.pods.Has(id) && counts(id) {
 				return true
 			}
 		}

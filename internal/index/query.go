@@ -22,6 +22,10 @@ type Query struct {
 	// EmptyNamespaceLabels is the gate of that name; see package release.
 	EmptyNamespaceLabels bool
 
+	// Visits counts the taint lists and the affinity partners that filters have looked
+	// at, for the tests that bound that work. Reset keeps it.
+	Visits int
+
 	// Scratch for rules. Each is valid until the next rule runs.
 	Counts Tally
 	Raw    Scores
@@ -94,13 +98,13 @@ func (q *Query) KeepMatching(nodes bitset.Set, selector match.Selector) {
 // KeepAdmitted removes from nodes those whose taints admits refuses.
 func (q *Query) KeepAdmitted(nodes bitset.Set, admits func([]corev1.Taint) bool) {
 	if slot, ok := q.Single(nodes); ok {
-		if !admits(q.Taints(slot)) {
+		if q.Visits++; !admits(q.Taints(slot)) {
 			nodes.Remove(slot)
 		}
 		return
 	}
 	for taints, group := range q.TaintGroups {
-		if !admits(taints) {
+		if q.Visits++; !admits(taints) {
 			group.RemoveFrom(nodes)
 		}
 	}

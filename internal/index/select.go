@@ -163,11 +163,12 @@ func (q *Query) SelectedAtMost() int { return len(q.pods.List) + q.pods.Bits.Len
 
 // AddHosts adds to nodes the slot of each selected pod.
 func (q *Query) AddHosts(nodes bitset.Set) {
+	q.Visits += len(q.pods.List)
 	for _, id := range q.pods.List {
 		nodes.Add(q.Host(int(id)))
 	}
 	for w, word := range q.pods.Bits {
-		for ; word != 0; word &= word - 1 {
+		for q.Visits += bits.OnesCount64(word); word != 0; word &= word - 1 {
 			nodes.Add(int(q.hosts.Page(w)[bits.TrailingZeros64(word)&63].slot))
 		}
 	}
