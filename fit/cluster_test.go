@@ -1,7 +1,6 @@
 package fit_test
 
 import (
-	"reflect"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,6 +15,7 @@ import (
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/testing/answer"
 	"github.com/podfit/podfit/internal/testing/gen"
+	"github.com/podfit/podfit/internal/testing/testkit"
 )
 
 func TestZeroValuesAreReady(t *testing.T) {
@@ -108,7 +108,7 @@ func TestNodesAndPodsCanBeReadBack(t *testing.T) {
 		got, err := cluster.Node("b")
 		require.NoError(t, err)
 		require.JSONEq(t, encode(t, want), encode(t, got))
-		scribble(got)
+		testkit.Scribble(got)
 	}
 }
 
@@ -218,36 +218,6 @@ func TestAPodDoesNotCountAgainstItself(t *testing.T) {
 	}
 }
 
-// scribble overwrites all that can be reached from a pointer, in place.
-func scribble(pointer any) { overwrite(reflect.ValueOf(pointer)) }
-
-func overwrite(v reflect.Value) {
-	switch v.Kind() {
-	case reflect.Pointer:
-		if !v.IsNil() {
-			overwrite(v.Elem())
-		}
-	case reflect.Struct:
-		for i := range v.NumField() {
-			if v.Type().Field(i).IsExported() {
-				overwrite(v.Field(i))
-			}
-		}
-	case reflect.Slice:
-		for i := range v.Len() {
-			overwrite(v.Index(i))
-		}
-	case reflect.Map:
-		v.Clear()
-	case reflect.String:
-		v.SetString("scribbled")
-	case reflect.Bool:
-		v.SetBool(!v.Bool())
-	case reflect.Int32, reflect.Int64:
-		v.SetInt(77)
-	}
-}
-
 func TestInputsAreNeitherModifiedNorKept(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		profile, objects := gen.Profiles().Draw(t, "profile"), gen.Cluster().Draw(t, "cluster")
@@ -277,10 +247,10 @@ func TestInputsAreNeitherModifiedNorKept(t *testing.T) {
 		remove(t, simulation, objects...)
 		require.Equal(t, before, inputs())
 
-		scribble(&profile)
-		scribble(&pods)
+		testkit.Scribble(&profile)
+		testkit.Scribble(&pods)
 		for _, object := range objects {
-			scribble(object)
+			testkit.Scribble(object)
 		}
 		require.Equal(t, want, observe(t, cluster, compiled...))
 		require.NoError(t, simulation.Rollback(full))

@@ -19,6 +19,7 @@ import (
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/testing/answer"
 	"github.com/podfit/podfit/internal/testing/gen"
+	"github.com/podfit/podfit/internal/testing/testkit"
 	"github.com/podfit/podfit/internal/testing/workload"
 	"github.com/podfit/podfit/score"
 )
@@ -268,7 +269,7 @@ func TestAnExplanationIsImmutable(t *testing.T) {
 		unread, _ := cluster.Explain(p)
 		want := encode(t, read)
 		for _, result := range []any{read.Groups(), read.Feasible(), read.Suggestions(), read.Hints()} {
-			scribble(result)
+			testkit.Scribble(result)
 		}
 		again, _ := cluster.Explain(p)
 		require.Equal(t, want, encode(t, again), "a report shares memory with the pod or the cluster")

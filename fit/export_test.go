@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/podfit/podfit/internal/budgets"
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/store"
 )
@@ -18,7 +19,7 @@ func (s *state) Leftovers() (found []string) {
 }
 
 // bookkeeping names the fields that say nothing about the objects.
-var bookkeeping = []string{".epoch", ".mask", ".cells.used", ".cells.owned", ".Index.identity", ".Index.departures", ".Index.podWrites", "Labels.old", "Labels.row", "store.labels", "store.tables[uint64]", "store.Journal", "store.Forked"}
+var bookkeeping = []string{".epoch", ".mask", ".cells.used", ".cells.owned", ".Index.identity", ".Index.departures", ".Index.podWrites", "Labels.old", "Labels.row", ".Index.labels", "store.tables[uint64]", "store.Journal", "store.Forked"}
 
 func leftovers(path string, v reflect.Value) (found []string) {
 	switch {
@@ -60,4 +61,24 @@ func (s *state) TaintGroups() (n int) {
 		}
 	})
 	return n
+}
+
+// Entries returns the size of a cow.Table that is a field of one of the rules' tables.
+func (s *state) Entries(table, field string) (n int) {
+	s.engine().Read(func(st *store.Store) {
+		tables := reflect.ValueOf(st).Elem().FieldByName("tables")
+		for i := range tables.Len() {
+			if t := tables.Index(i).FieldByName("value").Elem().Elem(); t.Type().Name() == table {
+				n = int(t.FieldByName(field).FieldByName("count").Int())
+			}
+		}
+	})
+	return n
+}
+
+// BudgetsExamined returns a bound on how many budgets are tested against a pod's labels.
+func (s *state) BudgetsExamined(p *Pod) int {
+	var finder budgets.Finder
+	s.engine().Read(func(st *store.Store) { finder.Numbers(st, p.compiled().Namespace, p.compiled().Labels) })
+	return reflect.ValueOf(finder).FieldByName("candidates").Cap()
 }

@@ -12,19 +12,15 @@ import (
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/testing/testkit"
 )
 
 // Clusters that are ordinary somewhere, and that break a careless index.
 
 // heapMeter returns a function that tells by how much the live heap has grown since.
 func heapMeter() func() int {
-	live := func() int {
-		runtime.GC()
-		runtime.GC()
-		return int(memStats().HeapAlloc)
-	}
-	start := live()
-	return func() int { return live() - start }
+	start := testkit.LiveHeap()
+	return func() int { return int(testkit.LiveHeap() - start) }
 }
 
 // slack is what scratch memory and the runtime may add to a heap that is back at its level.

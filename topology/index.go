@@ -59,8 +59,10 @@ func (x *Index) SetPod(pod *corev1.Pod) error {
 		return nil
 	}
 	p, terms := index.MetaOf(pod), interpod.Compile(pod.Spec.Affinity, pod.Namespace).All
-	p.Labels = match.NewLabels(pod.Labels)
-	x.shared().Write(func(x *index.Index) { x.SetPod(&p, terms, pod.Spec.NodeName) })
+	x.shared().Write(func(x *index.Index) {
+		p.Labels = x.ScratchLabels(pod.Labels)
+		x.SetPod(&p, terms, pod.Spec.NodeName)
+	})
 	return nil
 }
 
@@ -107,22 +109,20 @@ func (x *Index) Counts(topologyKey string, pods selector.Selector, namespaces ..
 	counts := map[string]Count{}
 	x.shared().Read(nil, func(q *index.Query) {
 		q.SelectPods(term)
-		perDomain := func(note func(c *Count, pods int)) {
-			q.Counts.Reset(q.Words())
-			q.Count(&q.Counts, 1)
-			for value, nodes := range q.Key(topologyKey).Values() {
-				c, pods := counts[value], 0
-				for slot := range nodes.Common(q.Counts.Nodes) {
-					pods += int(q.Counts.At(slot))
-				}
-				c.Nodes = nodes.Len()
-				note(&c, pods)
-				counts[value] = c
-			}
-		}
-		perDomain(func(c *Count, pods int) { c.Terminating = pods })
+		q.Counts.Reset(q.Words())
+		q.Count(&q.Counts, 1)
+		var staying index.Tally
+		staying.Reset(q.Words())
 		q.DropTerminating()
-		perDomain(func(c *Count, pods int) { c.Pods, c.Terminating = pods, c.Terminating-pods })
+		q.Count(&staying, 1)
+		for value, nodes := range q.Key(topologyKey).Values() {
+			c := Count{Nodes: nodes.Len()}
+			for slot := range nodes.Common(q.Counts.Nodes) {
+				c.Pods += int(staying.At(slot))
+				c.Terminating += int(q.Counts.At(slot) - staying.At(slot))
+			}
+			counts[value] = c
+		}
 	})
 	return counts
 }

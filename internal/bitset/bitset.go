@@ -13,11 +13,7 @@ import (
 type Set []uint64
 
 // Zero returns an empty set of the given length, in s's memory if that suffices.
-func (s Set) Zero(words int) Set {
-	s = slices.Grow(s[:0], words)[:words]
-	clear(s)
-	return s
-}
+func (s Set) Zero(words int) Set { return Resize(s[:0], words) }
 
 // With adds i, growing the set as needed.
 func (s Set) With(i int) Set {
@@ -45,6 +41,14 @@ func Shrink[S ~[]E, E any](s S) S {
 	if len(s) < cap(s)/4 {
 		return slices.Clone(s)
 	}
+	return s
+}
+
+// Resize cuts a slice to a length, or fills it up with zeros.
+func Resize[S ~[]E, E any](s S, n int) S {
+	old := min(len(s), n)
+	s = slices.Grow(s[:old], n-old)[:n]
+	clear(s[old:])
 	return s
 }
 

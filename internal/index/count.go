@@ -2,7 +2,6 @@ package index
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/cow"
@@ -39,7 +38,7 @@ func (c *census) update(x *Index, pods bitset.Set) {
 	if c.index != x || c.departures != x.departures || 2*c.pods.LenCommon(pods) < c.pods.Len() {
 		c.index, c.departures, c.pods, c.counts = x, x.departures, c.pods[:0], c.counts[:0]
 	}
-	c.pods, c.counts = resized(c.pods, max(len(c.pods), len(pods))), resized(c.counts, x.Words()*cow.PageSize)
+	c.pods, c.counts = bitset.Resize(c.pods, max(len(c.pods), len(pods))), bitset.Resize(c.counts, x.Words()*cow.PageSize)
 	counts := c.counts
 	for w, was := range c.pods {
 		now := pods.Word(w)
@@ -55,12 +54,4 @@ func (c *census) update(x *Index, pods bitset.Set) {
 		}
 		c.pods[w] = now
 	}
-}
-
-// resized cuts s to a length, or fills it up with zeros.
-func resized[S ~[]E, E any](s S, n int) S {
-	old := min(len(s), n)
-	s = slices.Grow(s[:old], n-old)[:n]
-	clear(s[old:])
-	return s
 }

@@ -42,6 +42,7 @@ type Index struct {
 
 	identity []byte // scratch for writes
 	termIDs  []int32
+	labels   match.Labels
 }
 
 type slotEntry struct {
@@ -68,6 +69,12 @@ func (x *Index) Fork() Index {
 		pods: x.pods.Fork(), podTerms: x.podTerms.Fork(), hosts: x.hosts.Fork(), podLabels: x.podLabels.Fork(), terminating: x.terminating, podWrites: x.podWrites,
 		terms: x.terms.Fork(), selecting: x.selecting.Fork(),
 	}
+}
+
+// ScratchLabels prepares labels in memory that the next call reuses. It counts as a write.
+func (x *Index) ScratchLabels(labels map[string]string) match.Labels {
+	x.labels = x.labels.Refill(labels)
+	return x.labels
 }
 
 // Words returns the length of a bitset that has room for every slot.

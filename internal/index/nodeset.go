@@ -71,7 +71,7 @@ func (s *NodeSet) Bits(x *Index) bitset.Set {
 		s.adopt(x.roster)
 		s.ClearTotals()
 	} else if len(s.totals) > 0 {
-		s.totals = resized(s.totals, len(found)*cow.PageSize) // pods on unknown nodes took or freed slots
+		s.totals = bitset.Resize(s.totals, len(found)*cow.PageSize) // pods on unknown nodes took or freed slots
 	}
 	return s.bits
 }

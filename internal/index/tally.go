@@ -66,7 +66,9 @@ func (d Domain) AddTo(values []int64) {
 }
 
 // PerSlot returns a 0 for each slot, in the memory of values if that suffices.
-func (x *Index) PerSlot(values []int64) []int64 { return resized(values[:0], x.Words()*cow.PageSize) }
+func (x *Index) PerSlot(values []int64) []int64 {
+	return bitset.Resize(values[:0], x.Words()*cow.PageSize)
+}
 
 // Domains sums the eligible nodes of t by domain. It may leave out domains whose
 // sum is 0. The result is valid until the next call.

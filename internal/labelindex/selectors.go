@@ -66,18 +66,19 @@ func (x *Selectors) Add(id int, selector match.Selector, namespaces []string) {
 		consider(anchor{NamespaceKey, namespaces, true}, 1)
 	}
 	*x.anchors.Edit(id) = best
-	x.file(id, best, true)
+	x.put(id, best, true)
 }
 
 // Delete removes a selector if it is known.
 func (x *Selectors) Delete(id int) {
 	if x.anchors.Used().Has(id) {
-		x.file(id, *x.anchors.At(id), false)
+		x.put(id, *x.anchors.At(id), false)
 		x.anchors.Delete(id)
 	}
 }
 
-func (x *Selectors) file(id int, a anchor, member bool) {
+// put files a selector under an anchor, or takes it out.
+func (x *Selectors) put(id int, a anchor, member bool) {
 	switch {
 	case !a.filed && member:
 		x.loose.Add(id, x.anchors.Epoch())

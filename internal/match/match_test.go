@@ -172,3 +172,18 @@ func BenchmarkAccepts(b *testing.B) {
 		run("bisect", func(v string) bool { _, ok := slices.BinarySearch(r.Values, v); return ok })
 	}
 }
+
+func TestHundredsOfExclusionsOnOneKeyAreComparedOnce(t *testing.T) {
+	excluding := func(from, to int) Selector {
+		var b Builder
+		for i := from; i < to; i++ {
+			b.Add(Requirement{Key: "k", Mode: AllBut, Absent: true, Values: []string{fmt.Sprint("v", i)}})
+		}
+		return b.Selector()
+	}
+	all := excluding(0, 500)
+	require.Len(t, merged(all)["k"], 1, "Covers tries each requirement against every value")
+	require.True(t, all.Covers(excluding(0, 500)))
+	require.True(t, excluding(1, 500).Covers(all))
+	require.False(t, all.Covers(excluding(1, 500)))
+}

@@ -1,7 +1,6 @@
 package match
 
 import (
-	"slices"
 	"strings"
 	"unique"
 
@@ -97,10 +96,9 @@ func whyInvalid(ls *metav1.LabelSelector) error {
 	return err
 }
 
-// Interned returns a copy of s that shares the text of its keys with other interned
-// selectors, so that keeping many costs less.
+// Interned makes a selector that has just been compiled share the text of its keys with
+// other interned ones, so that keeping many costs less.
 func (s Selector) Interned() Selector {
-	s.requirements = slices.Clone(s.requirements)
 	for i := range s.requirements {
 		s.requirements[i].Key = unique.Make(s.requirements[i].Key).Value()
 	}

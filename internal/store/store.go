@@ -5,7 +5,6 @@ package store
 
 import (
 	"github.com/podfit/podfit/internal/index"
-	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/release"
 )
 
@@ -22,13 +21,6 @@ type Store struct {
 	pods     pods
 	nominees nominees
 	tables   []table
-	labels   match.Labels
-}
-
-// ScratchLabels prepares labels in memory that the next call reuses. It counts as a write.
-func (s *Store) ScratchLabels(labels map[string]string) match.Labels {
-	s.labels = s.labels.Refill(labels)
-	return s.labels
 }
 
 // Fork returns an independent copy, with an empty journal.

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/fit/whatif"
+	"github.com/podfit/podfit/internal/testing/testkit"
 	"github.com/podfit/podfit/taint"
 )
 
@@ -114,7 +115,7 @@ func BenchmarkAudit(b *testing.B) {
 				}
 			}
 			touch(l.bytes)
-			liveHeap()
+			testkit.LiveHeap()
 			var violations []whatif.Violation
 			for b.Loop() {
 				var err error

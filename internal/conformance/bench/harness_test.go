@@ -7,7 +7,6 @@ import (
 	"iter"
 	"os"
 	"path"
-	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -16,6 +15,7 @@ import (
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/conformance/oracle"
+	"github.com/podfit/podfit/internal/testing/testkit"
 	"github.com/podfit/podfit/internal/testing/workload"
 )
 
@@ -141,7 +141,7 @@ func (s site) load(tb testing.TB) *loaded {
 	}
 	evict()
 	l := &loaded{source: s.source(), label: s.label("")}
-	before := liveHeap()
+	before := testkit.LiveHeap()
 	l.engine = s.impl.start(tb)
 	must(tb, l.load(l.Objects()))
 	if w, ok := l.source.(*workload.Cluster); ok { // what queries build on first use counts too
@@ -149,7 +149,7 @@ func (s site) load(tb testing.TB) *loaded {
 		must(tb, err)
 	}
 	touch(256 << 20)
-	l.bytes = liveHeap() - before
+	l.bytes = testkit.LiveHeap() - before
 	resident = l
 	return l
 }
@@ -161,14 +161,6 @@ func touch(bytes int64) {
 	for i := 0; i < len(pages); i += os.Getpagesize() {
 		pages[i] = 1
 	}
-}
-
-func liveHeap() int64 {
-	runtime.GC()
-	runtime.GC() // the first leaves what pools and finalizers hold
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
 }
 
 // inputs returns a pool of inputs, which the runs of one benchmark share.

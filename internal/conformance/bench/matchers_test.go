@@ -13,6 +13,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/helper"
 
 	"github.com/podfit/podfit/affinity"
+	"github.com/podfit/podfit/internal/testing/testkit"
 	"github.com/podfit/podfit/internal/testing/workload"
 	"github.com/podfit/podfit/selector"
 	"github.com/podfit/podfit/taint"
@@ -40,7 +41,7 @@ func compare(b *testing.B, op string, podfit, upstream side) {
 	}{{ours, podfit}, {theirs, upstream}} {
 		b.Run("op="+op+"/impl="+s.name, func(b *testing.B) {
 			evict()
-			liveHeap()
+			testkit.LiveHeap()
 			for b.Loop() {
 				s.pass()
 			}

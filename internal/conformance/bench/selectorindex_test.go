@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/podfit/podfit/internal/testing/testkit"
 	"github.com/podfit/podfit/selector"
 )
 
@@ -68,7 +69,7 @@ func selectorIndex(b *testing.B, text func(int) string) {
 			report := agree(b, func() string {
 				return fmt.Sprint(series(20, func(n int) []int { return slices.Sorted(slices.Values(query(nil, n*stride%total))) }))
 			})
-			liveHeap()
+			testkit.LiveHeap()
 			var names []int
 			for asked := 0; b.Loop(); asked = (asked + stride) % total {
 				names = query(names[:0], asked)

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/testing/testkit"
 	"github.com/podfit/podfit/internal/testing/workload"
 )
 
@@ -26,7 +27,7 @@ func BenchmarkPlace(b *testing.B) {
 				return fmt.Sprint(rank.answers(&walk{tb: b, e: l, turns: turns}, len(turns)))
 			})()
 			touch(l.bytes) // upstream runs long enough to double its heap
-			liveHeap()
+			testkit.LiveHeap()
 			var clock stopwatch
 			for b.Loop() {
 				if s.impl == ours {

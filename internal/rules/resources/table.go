@@ -65,15 +65,9 @@ func (t *Table) setColumn(name corev1.ResourceName, c column) {
 // Resize makes room for so many words of slots. Slots past them must be blank.
 func (t *Table) Resize(words int) {
 	if words != len(t.pages) {
-		t.offers, t.padded, t.pages = resized(t.offers, words<<6), resized(t.padded, words<<6), resized(t.pages, words)
+		t.offers, t.padded = bitset.Shrink(bitset.Resize(t.offers, words<<6)), bitset.Shrink(bitset.Resize(t.padded, words<<6))
+		t.pages = bitset.Shrink(bitset.Resize(t.pages, words))
 	}
-}
-
-func resized[T any](s []T, n int) []T {
-	if n <= len(s) {
-		return bitset.Shrink(s[:n])
-	}
-	return append(s, make([]T, n-len(s))...)
 }
 
 // SetOffers keeps what a node offers.

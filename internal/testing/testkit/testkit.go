@@ -38,12 +38,13 @@ func NoAllocs(t *testing.T, name string, op func() bool) {
 // LiveHeap returns the bytes that survive a collection.
 func LiveHeap() int64 {
 	runtime.GC()
+	runtime.GC() // the first leaves what pools and finalizers hold
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
 }
 
-// Scribble overwrites the exported strings, integers and maps that v points to,
+// Scribble overwrites the exported strings, numbers, flags and maps that v points to,
 // which exposes code that has kept them.
 func Scribble(v any) { scribble(reflect.ValueOf(v)) }
 
@@ -64,6 +65,8 @@ func scribble(v reflect.Value) {
 		}
 	case kind == reflect.String && v.CanSet():
 		v.SetString("scribbled")
+	case kind == reflect.Bool && v.CanSet():
+		v.SetBool(!v.Bool())
 	case v.CanInt() && v.CanSet():
 		v.SetInt(77)
 	}
