@@ -53,7 +53,7 @@ func (s site) loader(b *testing.B) func(*testing.B) {
 // BenchmarkMemory reports the heap that a loaded cluster holds once the caller
 // has dropped the API objects. Upstream keeps them.
 func BenchmarkMemory(b *testing.B) {
-	for _, s := range allSizes() {
+	for _, s := range append(allSizes(), generated(*nodes, workload.InUse, ours), generated(*nodes, workload.InUse, theirs)) {
 		s.run(b, "", func(b *testing.B, l *loaded) {
 			for b.Loop() {
 				runtime.Gosched() // loading took the measurement; with no loop, this would be run again and again

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"errors"
 	"fmt"
 	"testing"
 
@@ -25,8 +24,6 @@ func BenchmarkInUse(b *testing.B) {
 	}
 }
 
-var errNoVictims = errors.New("no eviction helps")
-
 // victims returns the node, the pods to evict and the scheduler's words.
 func victims(e engine, t turn) (any, error) {
 	var got fit.Preemption
@@ -48,8 +45,8 @@ func victims(e engine, t turn) (any, error) {
 			return nil, err
 		}
 	}
-	if got.Node == "" {
-		return nil, errNoVictims
+	if got.Message == "" {
+		return nil, errFits
 	}
 	return fmt.Sprint(got.Node, got.Victims, got.Message), nil
 }
@@ -57,11 +54,16 @@ func victims(e engine, t turn) (any, error) {
 var preempt = query{name: "Preempt", timed: func(e engine, t turn) error { _, err := victims(e, t); return err }, answer: victims, checked: 2}
 
 // urgent keeps a full cluster as it is but for one small pod, bound in its place.
-func urgent(l *loaded, i int) turn {
-	small := l.workload().Started(i)
-	small.Spec.Containers[0].Resources.Requests, small.Status.ContainerStatuses, small.Spec.Volumes = nil, nil, nil
-	return turn{l.workload().Incoming(workload.Urgent, i), small}
+func urgent(shape workload.Shape) incoming {
+	return func(l *loaded, i int) turn {
+		small := l.workload().Started(i)
+		small.Spec.Containers[0].Resources.Requests, small.Status.ContainerStatuses, small.Spec.Volumes = nil, nil, nil
+		return turn{l.workload().Urgent(shape, i), small}
+	}
 }
+
+// Preferences play no part in preemption.
+var urgentShapes = []workload.Shape{workload.Plain, workload.NodeAffinity, workload.AntiHost, workload.AffinityZone, workload.Spread, workload.Everything}
 
 // BenchmarkPreempt times Compile and Preempt against a failing SchedulePod and
 // DefaultPreemption, on every node of a full cluster and on upstream's default tenth.
@@ -71,7 +73,9 @@ func BenchmarkPreempt(b *testing.B) {
 		if i == sampling {
 			q.answer = nil // it starts at a random node
 		}
-		generated(*nodes, workload.InUseAndFull, i).run(b, "", q.benchmark(urgent))
+		for _, shape := range urgentShapes {
+			generated(*nodes, workload.InUseAndFull, i).run(b, "shape="+string(shape), q.benchmark(urgent(shape)))
+		}
 	}
 }
 
@@ -80,7 +84,7 @@ func TestVictimsAgree(t *testing.T) {
 	var answers [2]string
 	for side, i := range []impl{ours, theirs} {
 		l := generated(*testNodes, workload.InUseAndFull, i).load(t)
-		w := &walk{tb: t, e: l.engine, turns: series(2*window, func(i int) turn { return urgent(l, i) })}
+		w := &walk{tb: t, e: l.engine, turns: series(2*window, func(i int) turn { return urgent(urgentShapes[i%len(urgentShapes)])(l, i) })}
 		answers[side] = fmt.Sprint(preempt.answers(w, len(w.turns)))
 	}
 	require.Equal(t, answers[1], answers[0])

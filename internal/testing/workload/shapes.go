@@ -28,13 +28,12 @@ const (
 	PodsIn500  Shape = "in500-pods"  // anti-affinity by hostname that lists 500 apps, across namespaces
 )
 
-// Shapes of pods for a cluster in use: Plain, with one claim or a high priority.
+// Shapes of pods for a cluster in use: Plain, with one claim.
 const (
 	BoundClaim  Shape = "bound-claim"  // its cloud disk is in one zone
 	ZonalClaim  Shape = "zonal-claim"  // waits for a cloud disk to be made
 	LocalClaim  Shape = "local-claim"  // waits for one of the free local volumes
 	PooledClaim Shape = "pooled-claim" // waits for a slice of a node's reported capacity
-	Urgent      Shape = "urgent"       // needs more CPU than a nearly full cluster has free, and may evict for it
 )
 
 // Claims returns the shapes that have a claim of one sort.
@@ -87,6 +86,15 @@ func (c *Cluster) Incoming(shape Shape, i int) *corev1.Pod {
 	if c.inUse() && i%2 == 1 && !slices.Contains(Claims(), shape) {
 		c.addShape(&pod.Spec, Claims()[i/2%2], id.selector, r)
 	}
+	return fresh(pod)
+}
+
+// Urgent is Incoming for a pod that needs more CPU than a nearly full cluster has
+// free, and may evict for it.
+func (c *Cluster) Urgent(shape Shape, i int) *corev1.Pod {
+	pod, r := c.Incoming(shape, i), c.random(replicaStream, i)
+	pod.Spec.Containers[0].Resources = container("", size{6000 + 500*r.Int64N(8), 4096}).Resources
+	pod.Spec.Priority = ptr.To(pick[int32](r, 1000, 10_000, urgentPriority))
 	return fresh(pod)
 }
 
@@ -143,9 +151,6 @@ func (c *Cluster) addShape(spec *corev1.PodSpec, shape Shape, own *metav1.LabelS
 		mount(spec, localClass)
 	case PooledClaim:
 		mount(spec, pooledClass)
-	case Urgent:
-		spec.Containers[0].Resources = container("", size{6000 + 500*r.Int64N(8), 4096}).Resources
-		spec.Priority = ptr.To(pick[int32](r, 1000, 10_000, urgentPriority))
 	case TooBig:
 		spec.Containers[0] = container("trainer", size{65000 + 1000*r.Int64N(32), 150 << 10})
 	case Misspelt:

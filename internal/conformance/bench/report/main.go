@@ -5,7 +5,7 @@
 //	go run ./bench/report -rows '^(filter|rank)$' -seed 7
 //	go run ./bench/report -read bench.txt
 //
-// It fails if the two sides' answers differ, and not if a goal is missed.
+// It fails if the two sides' answers differ.
 package main
 
 import (
@@ -40,8 +40,8 @@ func main() {
 	flag.StringVar(&o.benchtime, "benchtime", "100ms", "length of each run of podfit on a cluster, as for go test")
 	flag.StringVar(&o.peerBenchtime, "peer-benchtime", "250ms", "the same for upstream, and for the matchers")
 	flag.IntVar(&o.nodes, "nodes", 5000, "size of the main cluster")
-	flag.IntVar(&o.count, "count", 3, "runs to take the median of, for rows with a goal")
-	flag.IntVar(&o.otherCount, "other-count", 1, "the same for rows without one, and for upstream's side of the slowest rows")
+	flag.IntVar(&o.count, "count", 3, "runs to take the median of, for the main rows")
+	flag.IntVar(&o.otherCount, "other-count", 1, "the same for the other rows, and for upstream's side of the slowest rows")
 	flag.Uint64Var(&o.seed, "seed", 1, "seed of the generated clusters")
 	flag.Parse()
 	if err := report(o, os.Stdout, os.Stderr); err != nil {

@@ -8,10 +8,10 @@ import (
 	"strings"
 )
 
-// markdown returns the table of rows with goals, the table of the others, and
+// markdown returns the table of the major rows, the table of the others, and
 // the cases of each row that has several.
 func markdown(outcomes []outcome) string {
-	var goals, others, details strings.Builder
+	var main, others, details strings.Builder
 	for _, o := range outcomes {
 		worst, ours, theirs := "", o.amount(o.worst.ours), o.amount(o.worst.theirs)
 		if len(o.cases) > 1 {
@@ -24,15 +24,15 @@ func markdown(outcomes []outcome) string {
 			}
 		}
 		cells := []string{o.work, o.against, ours, theirs, o.times(o.mean), worst}
-		if o.goal == (goal{}) {
+		if o.weight == minor {
 			others.WriteString(tableLine(cells...))
 		} else {
-			goals.WriteString(tableLine(append(cells, o.goalText(), o.verdict())...))
+			main.WriteString(tableLine(cells...))
 		}
 	}
-	const head, rule = "| Work | Against | podfit | Peer | Ratio | Worst |", "|---|---|--:|--:|--:|--:|"
-	return section("\n## Goals\n\n"+head+" Goal | Met |\n"+rule+"---|---|\n", goals.String()) +
-		section("\n## Without a goal\n\n"+head+"\n"+rule+"\n", others.String()) +
+	const head = "| Work | Against | podfit | Peer | Ratio | Worst |\n|---|---|--:|--:|--:|--:|\n"
+	return section("\n## Main figures\n\n"+head, main.String()) +
+		section("\n## Other cases\n\n"+head, others.String()) +
 		section("\n## Case by case\n", details.String())
 }
 
@@ -51,39 +51,6 @@ func (o outcome) span(value func(comparison) float64) string {
 		least, most = min(least, value(c)), max(most, value(c))
 	}
 	return strings.Join(slices.Compact([]string{o.amount(least), o.amount(most)}), " to ")
-}
-
-func (o outcome) verdict() string {
-	switch {
-	case o.goal.text != "":
-		return ""
-	case o.met():
-		return "yes"
-	default:
-		return "**no**"
-	}
-}
-
-func (o outcome) goalText() string {
-	g := o.goal
-	bound := func(ratio float64) string {
-		if o.cost {
-			return "at most " + figure(ratio) + "x"
-		}
-		return figure(ratio) + "x"
-	}
-	switch {
-	case g.limit != 0:
-		return "at most " + o.amount(g.limit)
-	case g.mean != 0 && g.worst != 0:
-		return bound(g.mean) + " mean, " + bound(g.worst) + " worst"
-	case g.mean != 0:
-		return bound(g.mean) + " mean"
-	case g.worst != 0:
-		return bound(g.worst)
-	default:
-		return g.text
-	}
 }
 
 func (r row) times(ratio float64) string {

@@ -46,10 +46,10 @@ func TestTable(t *testing.T) {
 	for _, want := range []string{
 		"200 nodes and 6,000 pods",
 		"cpu: Some CPU @ 2.80GHz",
-		"| 1 µs to 2 µs | 250 µs to 32 ms | 2,000x | 250x (plain) | 1,000x mean, 300x worst | **no** |",
-		"| 1,260x | 200x (plain) | 500x mean, 200x worst | yes |",
-		"| 6.63x the cost | 11x the cost (plain) | at most 12x | yes |",
-		"| 61 MB | 610 MB | 10x |  | at most 60 MB | **no** |",
+		"| 1 µs to 2 µs | 250 µs to 32 ms | 2,000x | 250x (plain) |\n",
+		"| 1,260x | 200x (plain) |\n",
+		"| 6.63x the cost | 11x the cost (plain) |\n",
+		"| 61 MB | 610 MB | 10x |  |\n",
 		"| anti-host | 2 µs | 32 ms | 16,000x |",
 		"Not measured: rank-small, large-rank,",
 	} {

@@ -130,10 +130,3 @@ func (r row) reaches(ratio, bound float64) bool {
 	}
 	return ratio >= bound
 }
-
-func (o outcome) met() bool {
-	g := o.goal
-	return (g.mean == 0 || o.reaches(o.mean, g.mean)) &&
-		(g.worst == 0 || o.reaches(o.worst.ratio, g.worst)) &&
-		(g.limit == 0 || !slices.ContainsFunc(o.cases, func(c comparison) bool { return c.ours > g.limit }))
-}

@@ -15,33 +15,31 @@ type row struct {
 	ours, theirs  string
 	unit          string // "ns/op" if empty
 	cost          bool   // the ratio is ours to theirs, and lower is better
-	goal          goal
-	dearPeer      bool // theirs gets as few runs as a row without a goal
+	weight        weight
+	dearPeer      bool // theirs gets as few runs as a minor row
 	extra         bool // it runs only when -rows selects it
 }
 
-// A goal bounds a row's ratios. The zero goal asks for nothing.
-type goal struct {
-	mean, worst float64
-	limit       float64 // on our own value, in the row's unit
-	text        string  // for a goal that has no number to check
-}
+// A weight says which table a row stands in, and how often it is run.
+type weight bool
+
+const major, minor weight = true, false
 
 // versus compares podfit with another impl on the benchmarks of one name.
-func versus(impl, id, work, against, name string, g goal) row {
-	return row{id: id, work: work, against: against, ours: name + "/impl=podfit", theirs: name + "/impl=" + impl, goal: g}
+func versus(impl, id, work, against, name string, w weight) row {
+	return row{id: id, work: work, against: against, ours: name + "/impl=podfit", theirs: name + "/impl=" + impl, weight: w}
 }
 
 // rows lists the table for a main cluster of the given size.
 func rows(nodes int) []row {
 	main, large := fmt.Sprintf("/nodes=%d/", nodes), fmt.Sprintf("/nodes=%d/", 10*nodes)
-	upstream := func(id, work, against, name string, g goal) row {
-		return versus("upstream", id, work, against, strings.TrimSuffix(name, "/"), g)
+	upstream := func(id, work, against, name string, w weight) row {
+		return versus("upstream", id, work, against, strings.TrimSuffix(name, "/"), w)
 	}
-	growth := func(id, work, benchmark, cases string, g goal) row {
+	growth := func(id, work, benchmark, cases string, w weight) row {
 		return row{
 			id: id, work: fmt.Sprintf("%s at %s nodes", work, count(10*nodes)), against: "podfit at " + count(nodes),
-			ours: benchmark + large + cases + "impl=podfit", theirs: benchmark + main + cases + "impl=podfit", cost: true, goal: g,
+			ours: benchmark + large + cases + "impl=podfit", theirs: benchmark + main + cases + "impl=podfit", cost: true, weight: w,
 		}
 	}
 	inMB := func(r row) row { r.unit = "MB"; return r }
@@ -56,63 +54,70 @@ func rows(nodes int) []row {
 	devices := fmt.Sprintf("Devices/nodes=%d/case=*", nodes/5)
 
 	all := []row{
-		upstream("filter", "Compile and Filter", filters, "Filter"+main+"shape=*", goal{mean: 1000, worst: 300}),
-		upstream("rank", "Compile, Rank and Best", cycle, "Rank"+main+"shape=*", goal{mean: 500, worst: 200}),
-		upstream("most-allocated", "The same under `MostAllocated`", cycle, "MostAllocated"+main+"strategy=most/shape=*", goal{mean: 500}),
-		dear(upstream("devices", "The same with device claims, on "+count(nodes/5)+" GPU nodes", cycle, devices, goal{worst: 10})),
-		upstream("rank-small", "Compile, Rank and Best at 100 nodes", cycle, "Rank/nodes=100/shape=*", goal{worst: 50}),
-		growth("large-filter", "Filter", "Filter", "shape=*/", goal{worst: 12}),
-		growth("large-rank", "Rank", "Rank", "shape=*/", goal{worst: 12}),
-		inMB(growth("large-memory", "Memory", "Memory", "", goal{worst: 12})),
-		upstream("load", "Loading with `Set`", "filling the scheduler's cache", "Load"+main, goal{worst: 2}),
-		dear(inMB(upstream("memory", "Memory", "the scheduler's cache and the objects that it keeps", "Memory"+main, goal{limit: 60}))),
-		dear(upstream("update", "One pod or node added, changed or removed", "the cache update and `UpdateSnapshot`", "Update"+main+"event=*", goal{worst: 2})),
-		growth("large-update", "One such update", "Update", "event=*/", goal{text: "no dearer"}),
-		dear(upstream("check", "Compile and Check on one node", "PreFilter and Filter on one node", "Check"+main+"shape=*", goal{mean: 100})),
+		upstream("filter", "Compile and Filter", filters, "Filter"+main+"shape=*", major),
+		upstream("rank", "Compile, Rank and Best", cycle, "Rank"+main+"shape=*", major),
+		upstream("most-allocated", "The same under `MostAllocated`", cycle, "MostAllocated"+main+"strategy=most/shape=*", major),
+		dear(upstream("devices", "The same with device claims, on "+count(nodes/5)+" GPU nodes", cycle, devices, major)),
+		upstream("rank-small", "Compile, Rank and Best at 100 nodes", cycle, "Rank/nodes=100/shape=*", major),
+		growth("large-filter", "Filter", "Filter", "shape=*/", major),
+		growth("large-rank", "Rank", "Rank", "shape=*/", major),
+		inMB(growth("large-memory", "Memory", "Memory", "", major)),
+		upstream("load", "Loading with `Set`", "filling the scheduler's cache", "Load"+main, major),
+		dear(inMB(upstream("memory", "Memory", "the scheduler's cache and the objects that it keeps", "Memory"+main, major))),
+		dear(upstream("update", "One pod or node added, changed or removed", "the cache update and `UpdateSnapshot`", "Update"+main+"event=*", major)),
+		growth("large-update", "One such update", "Update", "event=*/", major),
+		dear(upstream("check", "Compile and Check on one node", "PreFilter and Filter on one node", "Check"+main+"shape=*", major)),
 
-		upstream("selector-compile", "`selector.Compile`", "`LabelSelectorAsSelector`", "Selector/op=Compile", goal{worst: 5}),
-		upstream("selector-match", "`selector.Match`", "converting, then matching", "Selector/op=Match", goal{worst: 12}),
-		upstream("selector-matches", "`Selector.Matches`", "a converted selector", "Selector/op=Matches", goal{worst: 1.1}),
-		upstream("selector-labels", "`Selector.MatchesLabels`", "a converted selector", "Selector/op=MatchesLabels", goal{worst: 3}),
-		upstream("selector-index", "`selector.Index` of 100,000 objects and 10,000 selectors, each way", scan, "SelectorIndex/selectors=usual/op=*", goal{worst: 100}),
-		upstream("selector-index-negating", "The same with selectors that only negate", scan, "SelectorIndex/selectors=negating/op=*", goal{worst: 1}),
-		upstream("affinity-compile", "`affinity.CompileRequired`", "`GetRequiredNodeAffinity`", "Affinity/op=CompileRequired", goal{worst: 5}),
-		upstream("affinity-matches", "`Required.Matches`", "`RequiredNodeAffinity.Match`", "Affinity/op=Matches", goal{worst: 2}),
-		upstream("affinity-weight", "`Preferred.Weight`", "`PreferredSchedulingTerms.Score`", "Affinity/op=Weight", goal{worst: 2}),
-		upstream("taint-admits", "`Tolerations.Admits`, on tainted nodes", "`FindMatchingUntoleratedTaint`", "Taint/op=Admits", goal{worst: 4}),
+		growth("large-check", "Check", "Check", "shape=*/", major),
+		{
+			id: "check-filter", work: "Compile and Check on one node", against: "Compile and Filter", cost: true,
+			ours: "Check" + main + "shape=*/impl=podfit", theirs: "Filter" + main + "shape=*/impl=podfit", weight: major,
+		},
+		upstream("selector-compile", "`selector.Compile`", "`LabelSelectorAsSelector`", "Selector/op=Compile", major),
+		upstream("selector-match", "`selector.Match`", "converting, then matching", "Selector/op=Match", major),
+		upstream("selector-matches", "`Selector.Matches`", "a converted selector", "Selector/op=Matches", major),
+		upstream("selector-labels", "`Selector.MatchesLabels`", "a converted selector", "Selector/op=MatchesLabels", major),
+		upstream("selector-index", "`selector.Index` of 100,000 objects and 10,000 selectors, each way", scan, "SelectorIndex/selectors=usual/op=*", major),
+		upstream("selector-index-negating", "The same with selectors that only negate", scan, "SelectorIndex/selectors=negating/op=*", major),
+		upstream("affinity-compile", "`affinity.CompileRequired`", "`GetRequiredNodeAffinity`", "Affinity/op=CompileRequired", major),
+		upstream("affinity-matches", "`Required.Matches`", "`RequiredNodeAffinity.Match`", "Affinity/op=Matches", major),
+		upstream("affinity-weight", "`Preferred.Weight`", "`PreferredSchedulingTerms.Score`", "Affinity/op=Weight", major),
+		upstream("taint-admits", "`Tolerations.Admits`, on tainted nodes", "`FindMatchingUntoleratedTaint`", "Taint/op=Admits", major),
 
-		dear(upstream("explain", "Compile, Explain and Message", failing, "Explain"+main+"as=message/shape=*", goal{worst: 10})),
-		dear(upstream("place", "Placing "+count(nodes/5)+" replicas", "`SchedulePod` and the cache update", "Place"+main, goal{worst: 300})),
+		dear(upstream("explain", "Compile, Explain and Message", failing, "Explain"+main+"as=message/shape=*", major)),
+		dear(upstream("place", "Placing "+count(nodes/5)+" replicas", "`SchedulePod` and the cache update", "Place"+main, major)),
 		{
 			id: "simulate", work: "`Simulate`, alone or with the first write", against: "loading podfit",
-			ours: "Simulate" + main + "then=*/impl=podfit", theirs: "Load" + main + "impl=podfit", goal: goal{worst: 50},
+			ours: "Simulate" + main + "then=*/impl=podfit", theirs: "Load" + main + "impl=podfit", weight: major,
 		},
-		dear(upstream("drain", "Drain check of one node", "the same moves through the scheduler", "Drain"+main, goal{worst: 300})),
+		dear(upstream("drain", "Drain check of one node", "the same moves through the scheduler", "Drain"+main, major)),
 		{
 			id: "audit", work: "Audit of every running pod", against: "loading podfit", cost: true,
-			ours: "Audit" + main + "impl=podfit", theirs: "Load" + main + "impl=podfit", goal: goal{worst: 5},
+			ours: "Audit" + main + "impl=podfit", theirs: "Load" + main + "impl=podfit", weight: major,
 		},
-		growth("large-rollback", "Checkpoint, Place and Rollback", "Rollback", "changes=*/", goal{text: "no dearer"}),
+		growth("large-rollback", "Checkpoint, Place and Rollback", "Rollback", "changes=*/", major),
 
-		upstream("rollback", "Checkpoint, Place and Rollback", "adding to the cache, then removing", "Rollback"+main+"changes=*", goal{}),
-		versus("fastpath", "fastpath-filter", "Compile and Filter", "the filters with the hostname fast path", "Filter"+main+"shape=*", goal{}),
-		versus("fastpath", "fastpath-rank", "Compile, Rank and Best", "`SchedulePod` with the hostname fast path", "Rank"+main+"shape=*", goal{}),
-		versus("sampling", "sampling-rank", "Compile, Rank and Best", "`SchedulePod` with its default sampling", "Rank"+main+"shape=*", goal{}),
-		versus("sampling", "sampling-devices", "Rank with device claims", "`SchedulePod` with its default sampling", devices, goal{}),
-		upstream("scheduler-perf", "Rank on the `scheduler_perf` cases", cycle, "SchedulerPerf"+main+"case=*", goal{}),
+		upstream("rollback", "Checkpoint, Place and Rollback", "adding to the cache, then removing", "Rollback"+main+"changes=*", minor),
+		versus("fastpath", "fastpath-filter", "Compile and Filter", "the filters with the hostname fast path", "Filter"+main+"shape=*", minor),
+		versus("fastpath", "fastpath-rank", "Compile, Rank and Best", "`SchedulePod` with the hostname fast path", "Rank"+main+"shape=*", minor),
+		versus("sampling", "sampling-rank", "Compile, Rank and Best", "`SchedulePod` with its default sampling", "Rank"+main+"shape=*", minor),
+		versus("sampling", "sampling-devices", "Rank with device claims", "`SchedulePod` with its default sampling", devices, minor),
+		upstream("scheduler-perf", "Rank on the `scheduler_perf` cases", cycle, "SchedulerPerf"+main+"case=*", minor),
 	}
-	inUse, full := "InUse"+main+"mix=in-use/", "Preempt"+main+"mix=in-use-full"
+	inUse, full := "InUse"+main+"mix=in-use/", "Preempt"+main+"mix=in-use-full/shape=*"
 	all = append(all,
-		upstream("in-use-filter", "Filter in a cluster in use, half of the pods with a claim", filters, inUse+"op=Filter/claims=half/shape=*", goal{}),
-		upstream("in-use-rank", "Rank in a cluster in use, half of the pods with a claim", cycle, inUse+"op=Rank/claims=half/shape=*", goal{}),
-		upstream("claims-rank", "Rank with a bound, zonal, local or pooled claim", cycle, inUse+"op=Rank/claims=all/shape=*", goal{}),
-		upstream("preempt", "Compile and Preempt in a full cluster", "a failing cycle with preemption on every node", full, goal{}),
-		versus("sampling", "sampling-preempt", "Compile and Preempt in a full cluster", "the same on its default tenth of the nodes", full, goal{}),
+		dear(upstream("in-use-filter", "Filter in a cluster in use, half of the pods with a claim", filters, inUse+"op=Filter/claims=half/shape=*", major)),
+		dear(upstream("in-use-rank", "Rank in a cluster in use, half of the pods with a claim", cycle, inUse+"op=Rank/claims=half/shape=*", major)),
+		upstream("claims-rank", "Rank with a bound, zonal, local or pooled claim", cycle, inUse+"op=Rank/claims=all/shape=*", minor),
+		dear(upstream("preempt", "Compile and Preempt in a full cluster", "a failing cycle with preemption on every node", full, major)),
+		dear(versus("sampling", "sampling-preempt", "Compile and Preempt in a full cluster", "the same on its default tenth of the nodes", full, major)),
+		dear(inMB(upstream("in-use-memory", "Memory of a cluster in use", "the scheduler's cache and the objects that it keeps", "Memory"+inUse, major))),
 	)
 	for _, as := range [][2]string{{"text", "String"}, {"json", "MarshalJSON"}} {
 		all = append(all, row{
 			id: "explain-" + as[0], work: "Compile, Explain and " + as[1], against: failing,
 			ours: "Explain" + main + "as=" + as[0] + "/shape=*/impl=podfit", theirs: "Explain" + main + "as=message/shape=*/impl=upstream",
+			weight: major, dearPeer: true,
 		})
 	}
 	for _, with := range [][2]string{{"reader", "another reader"}, {"writer", "a busy writer"}, {"both", "another reader and a busy writer"}} {
@@ -122,9 +127,9 @@ func rows(nodes int) []row {
 		})
 	}
 	variant := func(id, work, name string) {
-		filter := upstream("variant-"+id+"-filter", "Filter, "+work, filters, name+"op=Filter/shape=*", goal{})
+		filter := upstream("variant-"+id+"-filter", "Filter, "+work, filters, name+"op=Filter/shape=*", minor)
 		filter.extra = true // Rank filters too
-		all = append(all, filter, upstream("variant-"+id+"-rank", "Rank, "+work, cycle, name+"op=Rank/shape=*", goal{}))
+		all = append(all, filter, upstream("variant-"+id+"-rank", "Rank, "+work, cycle, name+"op=Rank/shape=*", minor))
 	}
 	variant("in500", "`In` with 500 values", "LongList"+main)
 	for _, mix := range workload.Variants() {

@@ -35,7 +35,7 @@ func plan(rows []row, runs, otherRuns int) []job {
 			switch {
 			case r.dearPeer && name == r.theirs:
 				n = 1
-			case r.goal == goal{}:
+			case r.weight == minor:
 				n = otherRuns
 			}
 			if needed[name] == 0 {
