@@ -28,7 +28,7 @@ func (b *Builder) Add(r Requirement) {
 		slices.Sort(r.Values)
 		r.Values = slices.Compact(r.Values)
 	}
-	r.sorted, r.hash = true, HashKey(r.Key)
+	r.sorted, r.hash = true, Hash(r.Key)
 	b.requirements = append(b.requirements, r)
 }
 
@@ -45,7 +45,7 @@ func (b *Builder) AddMap(m map[string]string) {
 	for key, value := range m {
 		b.values = append(b.values, value)
 		b.requirements = append(b.requirements, Requirement{
-			Key: key, Values: slices.Clip(b.values[len(b.values)-1:]), hash: HashKey(key),
+			Key: key, Values: slices.Clip(b.values[len(b.values)-1:]), hash: Hash(key),
 		})
 	}
 	if len(m) > 1 {

@@ -7,8 +7,8 @@ import (
 
 var seed = maphash.MakeSeed()
 
-// HashKey hashes the key of a label, alike throughout one process.
-func HashKey(key string) uint32 { return uint32(maphash.String(seed, key)) }
+// Hash hashes a key or a value, alike throughout one process.
+func Hash(text string) uint32 { return uint32(maphash.String(seed, text)) }
 
 // A Label is a key and its value.
 type Label struct {
@@ -16,16 +16,25 @@ type Label struct {
 
 	// The list of labels is its own hash table. Links count from 1.
 	hash, bucket, next uint32
+	valueHash, at      uint32 // once it is packed
 }
 
-// KeyHash returns HashKey of the key of a label that came from List.
+// KeyHash returns the Hash of the key of a label that came from List.
 func (l *Label) KeyHash() uint32 { return l.hash }
+
+// ValueHash returns the Hash of the value.
+func (l *Label) ValueHash() uint32 {
+	if l.valueHash != 0 {
+		return l.valueHash
+	}
+	return Hash(l.Value)
+}
 
 // Labels is a set of labels whose keys are hashed ahead of matching. The zero
 // value is empty. It is safe for concurrent reads.
 type Labels struct {
 	list   []Label
-	packed *pack // see Pack
+	packed *packedLabels // see Pack
 }
 
 // NewLabels prepares a copy of m.
@@ -37,7 +46,7 @@ func NewLabels(m map[string]string) Labels {
 func (l Labels) Refill(m map[string]string) Labels {
 	list := slices.Grow(l.list[:0], len(m))
 	for key, value := range m {
-		list = append(list, Label{Key: key, Value: value, hash: HashKey(key)})
+		list = append(list, Label{Key: key, Value: value, hash: Hash(key)})
 	}
 	return linked(list)
 }
@@ -47,7 +56,7 @@ func (l Labels) Refill(m map[string]string) Labels {
 func (l Labels) Merge(base Labels, more []Label) Labels {
 	list := l.list[:0]
 	for _, label := range more {
-		list = append(list, Label{Key: label.Key, Value: label.Value, hash: HashKey(label.Key)})
+		list = append(list, Label{Key: label.Key, Value: label.Value, hash: Hash(label.Key)})
 	}
 	for _, label := range base.list {
 		if !slices.ContainsFunc(more, func(m Label) bool { return m.Key == label.Key }) {

@@ -105,12 +105,12 @@ func TestLabelsFindEveryKeyAfterRefill(t *testing.T) {
 		require.Len(t, l.List(), n)
 		for i := range 301 {
 			key := fmt.Sprint("k", i)
-			value, ok := l.find(key, HashKey(key))
+			value, ok := l.find(key, Hash(key))
 			require.Equal(t, i < n, ok)
 			require.Equal(t, m[key], value)
 		}
 	}
-	_, ok := l.find("collides", HashKey("k0"))
+	_, ok := l.find("collides", Hash("k0"))
 	require.False(t, ok)
 }
 

@@ -1,53 +1,50 @@
 package match
 
-import (
-	"math/bits"
-	"strings"
-)
+import "strings"
 
-// A packedLabel has its key and value in one string, and the strings of one pack
-// share a buffer, so that testing for it takes one comparison in nearby memory.
-type packedLabel struct {
-	text      string
-	hash      uint32 // of text; never 0
-	keyLength uint32
+// Packing lays the keys and values of Labels, or of a Selector's equalities, end to
+// end in one string. Testing for a label then takes one comparison in nearby memory.
+
+// packedLabels is what Labels have once they are packed.
+type packedLabels struct {
+	text  string
+	sieve sieve
 }
 
-// A pack is some packedLabels: a Selector's as a list, or Labels as a hash table.
-type pack struct {
-	labels []packedLabel
-	sieve  uint64         // one bit for each label, by its hash
-	room   [3]packedLabel // spares the usual selector an allocation
+// A packedSelector is the equalities of a Selector.
+type packedSelector struct {
+	equalities []equality
+	sieve      sieve
+	room       [3]equality // spares the usual selector an allocation
 }
 
-func (p *pack) add(buffer *strings.Builder, key, value string) packedLabel {
-	start := buffer.Len()
-	buffer.WriteString(key)
-	buffer.WriteString(value)
-	text := buffer.String()[start:]
-	hash := HashKey(text)
-	p.sieve |= 1 << (hash >> 24 & 63)
-	return packedLabel{text, hash | 1<<31, uint32(len(key))}
+type equality struct {
+	text                       string
+	hash, valueHash, keyLength uint32
 }
 
-// Pack returns l made ready for a packed Selector.
+// A sieve has one bit for each label, so most that are absent need no look-up.
+type sieve uint64
+
+func (s *sieve) add(keyHash, valueHash uint32) { *s |= 1 << ((keyHash ^ valueHash) & 63) }
+
+// Pack makes Labels that have just been made ready for a packed Selector.
 func (l Labels) Pack() Labels {
 	size := 0
-	for _, label := range l.list {
-		size += len(label.Key) + len(label.Value)
+	for i := range l.list {
+		size += len(l.list[i].Key) + len(l.list[i].Value)
 	}
 	var buffer strings.Builder
 	buffer.Grow(size)
-	table := make([]packedLabel, 1<<bits.Len(uint(2*len(l.list))))
-	l.packed = &pack{labels: table}
-	for _, label := range l.list {
-		packed := l.packed.add(&buffer, label.Key, label.Value)
-		at := int(packed.hash) & (len(table) - 1)
-		for table[at].hash != 0 {
-			at = (at + 1) & (len(table) - 1)
-		}
-		table[at] = packed
+	l.packed = new(packedLabels)
+	for i := range l.list {
+		label := &l.list[i]
+		label.at, label.valueHash = uint32(buffer.Len()), Hash(label.Value)
+		buffer.WriteString(label.Key)
+		buffer.WriteString(label.Value)
+		l.packed.sieve.add(label.hash, label.valueHash)
 	}
+	l.packed.text = buffer.String()
 	return l
 }
 
@@ -65,26 +62,29 @@ func (s Selector) Pack() Selector {
 	}
 	var buffer strings.Builder
 	buffer.Grow(size)
-	p := new(pack)
-	s.packed, p.labels = p, p.room[:0]
+	p := new(packedSelector)
+	s.packed, p.equalities = p, p.room[:0]
 	for i := range s.requirements {
 		if r := &s.requirements[i]; r.IsEquality() {
-			p.labels = append(p.labels, p.add(&buffer, r.Key, r.Values[0]))
+			start, valueHash := buffer.Len(), Hash(r.Values[0])
+			buffer.WriteString(r.Key)
+			buffer.WriteString(r.Values[0])
+			p.equalities = append(p.equalities, equality{buffer.String()[start:], r.hash, valueHash, uint32(len(r.Key))})
+			p.sieve.add(r.hash, valueHash)
 		}
 	}
 	return s
 }
 
-// has is for a hash table.
-func (p *pack) has(wanted *packedLabel) bool {
-	table := p.labels
-	for at := int(wanted.hash); ; at++ {
-		label := &table[at&(len(table)-1)]
-		if label.hash == wanted.hash && label.keyLength == wanted.keyLength && label.text == wanted.text {
+// has is for packed Labels that are not empty.
+func (l *Labels) has(e *equality) bool {
+	for i := *l.bucket(e.hash); i != 0; {
+		label := &l.list[i-1]
+		if label.valueHash == e.valueHash && len(label.Key) == int(e.keyLength) &&
+			l.packed.text[label.at:][:len(label.Key)+len(label.Value)] == e.text {
 			return true
 		}
-		if label.hash == 0 {
-			return false
-		}
+		i = label.next
 	}
+	return false
 }

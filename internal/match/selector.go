@@ -11,8 +11,8 @@ import (
 // A Selector is a conjunction of requirements. The zero value matches nothing.
 // It is immutable.
 type Selector struct {
-	requirements []Requirement // nil only in the zero value
-	packed       *pack         // see Pack
+	requirements []Requirement   // nil only in the zero value
+	packed       *packedSelector // see Pack
 }
 
 // All returns the selector that demands every requirement. It borrows them.
@@ -132,16 +132,16 @@ func (s Selector) Matches(labels map[string]string) bool {
 
 // MatchesLabels is Matches for prepared labels.
 func (s Selector) MatchesLabels(labels Labels) bool {
-	if wanted, table := s.packed, labels.packed; wanted != nil && table != nil {
-		if wanted.sieve&^table.sieve != 0 {
+	if wanted := s.packed; wanted != nil && labels.packed != nil {
+		if wanted.sieve&^labels.packed.sieve != 0 {
 			return false
 		}
-		for i := range wanted.labels {
-			if !table.has(&wanted.labels[i]) {
+		for i := range wanted.equalities {
+			if !labels.has(&wanted.equalities[i]) {
 				return false
 			}
 		}
-		if len(wanted.labels) == len(s.requirements) {
+		if len(wanted.equalities) == len(s.requirements) {
 			return true
 		}
 	}
