@@ -5,6 +5,7 @@ import (
 
 	"github.com/podfit/podfit/internal/explain"
 	"github.com/podfit/podfit/internal/opaque"
+	"github.com/podfit/podfit/internal/rule"
 )
 
 // An Explanation says why a pod fits where it does and not elsewhere. It holds
@@ -64,16 +65,18 @@ func (e *Explanation) Groups() (groups []Group) {
 // as it would be to tolerate a node that is not ready or to do without a claim.
 // After some hundred sets the search settles for one from which nothing can be
 // left out.
-func (e *Explanation) Suggestions() (list []Suggestion) {
-	for changes, nodes := range e.inner().Suggestions {
-		list = append(list, Suggestion{Changes: convert(changes, change), Nodes: nodes})
-	}
+func (e *Explanation) Suggestions() []Suggestion { return e.suggestions(math.MaxInt) }
+
+func (e *Explanation) suggestions(mostNodes int) (list []Suggestion) {
+	e.inner().Suggestions(mostNodes, func(changes []*rule.Change, nodes []string, more int) {
+		list = append(list, Suggestion{Changes: convert(changes, change), Nodes: nodes, MoreNodes: more})
+	})
 	return list
 }
 
 // Remedies returns, for a pod that fits nowhere and preempts nobody, a few changes to
 // the cluster that would let it fit, such as uncordoning a node or adding one. Each
-// has been verified on a copy of the cluster.
+// has been verified by trying it.
 func (e *Explanation) Remedies() (list []Remedy) {
 	for r := range e.inner().Remedies {
 		list = append(list, Remedy(r))

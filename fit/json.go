@@ -28,16 +28,13 @@ func (e *Explanation) MarshalJSON() ([]byte, error) {
 	var groups []Group
 	var failed []NodeReport
 	for _, slots := range alike {
-		first, shown := nodeReport(inner.Report(slots[0], listed)), slots[:min(len(slots), most)]
-		groups = append(groups, Group{inner.Names(shown), first.Failures, len(slots) - len(shown), first.MoreFailures})
-		for _, slot := range shown[:min(len(shown), most-len(failed))] {
+		first := nodeReport(inner.Report(slots[0], listed))
+		groups = append(groups, Group{inner.Names(slots), first.Failures, inner.Alike(slots[0]) - len(slots), first.MoreFailures})
+		for _, slot := range slots[:min(len(slots), most-len(failed))] {
 			failed = append(failed, nodeReport(inner.Report(slot, listed)))
 		}
 	}
-	feasible, hints, suggestions := convert(inner.Best(most), nodeReport), e.Hints(), e.Suggestions()
-	for i, s := range suggestions {
-		suggestions[i].Nodes, suggestions[i].MoreNodes = s.Nodes[:min(len(s.Nodes), most)], max(0, len(s.Nodes)-most)
-	}
+	feasible, hints, suggestions := convert(inner.Best(most), nodeReport), e.Hints(), e.suggestions(most)
 	return json.Marshal(struct {
 		Pod          string       `json:"pod"`
 		Summary      string       `json:"summary"`

@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"math"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/engine"
@@ -10,7 +12,7 @@ import (
 
 // Nodes returns the names of all nodes, sorted.
 func (s *state) Nodes() (names []string) {
-	s.engine().Read(func(st *store.Store) { names = st.Roster().Names(st.Nodes()) })
+	s.engine().Read(func(st *store.Store) { names = st.Roster().Names(st.Roster().Least(st.Nodes(), math.MaxInt, nil)) })
 	return names
 }
 

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/podfit/podfit/internal/explain"
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/rules/plugins"
 	"github.com/podfit/podfit/internal/rules/taints"
@@ -13,58 +14,83 @@ import (
 	"github.com/podfit/podfit/internal/store"
 )
 
-// A lab tries an explanation's changes to the cluster, each on a fork of its own.
-// It is for one goroutine.
-type lab struct{ base State }
+// findRemedies tries an explanation's changes on the store itself, and undoes each
+// before it gives up the write lock. A fork would cost more than the explanation.
+func (s *State) findRemedies(e *explain.Explanation, p *rule.Pod) {
+	l := lab{s}
+	if len(s.Config().Plugins) > 0 { // they must not take a trial for a change to the cluster
+		l.State = new(State)
+		s.ForkInto(l.State)
+	}
+	_ = l.Write(func(*store.Store) error {
+		e.FindRemedies(l, p)
+		return nil
+	})
+}
+
+// A lab is a State whose write lock is held.
+type lab struct{ *State }
 
 // newNode is a name that the API server gives no node.
 const newNode = "NEW"
 
-func (l *lab) Node(name string) (node *corev1.Node) {
-	l.base.Read(func(s *store.Store) { node, _ = NodeIn(s, name) })
+func (l lab) Node(name string) *corev1.Node {
+	node, _ := NodeIn(&l.store, name)
 	return node
 }
 
-func (l *lab) Edit(node *corev1.Node, p *rule.Pod) bool { return l.try(node, "", nil, p) }
+func (l lab) Edit(node *corev1.Node, p *rule.Pod) bool {
+	return l.try(node, p, func() error { return nil })
+}
 
-func (l *lab) Add(node *corev1.Node, p *rule.Pod) bool {
-	var pods []*corev1.Pod
-	l.base.Read(func(s *store.Store) {
-		for id := range s.PodsOn(s.FindNode(node.Name)).All() {
-			if _, static := s.Spec(id).Annotations[corev1.MirrorPodAnnotationKey]; static || s.Controller(id).Kind == "DaemonSet" {
-				pod := PodIn(s, id)
-				pod.Name, pod.Spec.NodeName = pod.Name+newNode, newNode
-				pods = append(pods, pod)
-			}
-		}
-	})
-	model := node.Name
+func (l lab) Add(node *corev1.Node, p *rule.Pod) bool {
+	s, model := &l.store, node.Name
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, plugins.CopyOf, model)
 	node.Name, node.Labels[corev1.LabelHostname] = newNode, newNode
 	// A new node has neither the old one's cordon nor its ailments.
 	node.Spec.Unschedulable = false
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return taints.IsPassing(t.Key) })
-	return l.try(node, model, pods, p)
+	return l.try(node, p, func() error {
+		volumes.CopyCSINode(s, model, newNode)
+		for _, id := range s.PodsOn(s.FindNode(model)).AppendTo(nil) {
+			if err := l.copyIfOnEveryNode(int(id)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
-// try sets a node. A new one has a model, and pods that come with it.
-func (l *lab) try(node *corev1.Node, model string, pods []*corev1.Pod, p *rule.Pod) bool {
-	var trial State
-	l.base.ForkInto(&trial)
+// copyIfOnEveryNode gives the new node its own static or DaemonSet pod.
+func (l lab) copyIfOnEveryNode(id int) error {
+	s := &l.store
+	if _, static := s.Spec(id).Annotations[corev1.MirrorPodAnnotationKey]; !static && s.ControllerKind(id) != "DaemonSet" {
+		return nil
+	}
+	meta, facts := s.Meta(id), s.Facts(id)
+	meta.Name += newNode
+	if err := bind(s, &meta, &facts, s.Spec(id), newNode); err != nil || len(l.Config().Plugins) == 0 {
+		return err
+	}
+	return l.Config().Plugins.Set(s, store.Key{Namespace: meta.Namespace, Name: meta.Name}, PodIn(s, s.FindPod(meta.Namespace, meta.Name)))
+}
+
+// try sets a node, lets furnish add to it, and reports whether the pod then fits it.
+func (l lab) try(node *corev1.Node, p *rule.Pod, furnish func() error) bool {
+	s := &l.store
 	puts, err := readNode(node)
-	if err == nil {
-		err = trial.Write(func(s *store.Store) error {
-			putNode(s, node, puts)
-			volumes.CopyCSINode(s, model, node.Name)
-			return trial.Config().Plugins.Set(s, store.Key{Name: node.Name}, node)
-		})
-	}
-	for i := 0; i < len(pods) && err == nil; i++ {
-		err = trial.Set(pods[i])
-	}
 	if err != nil {
 		return false
 	}
-	failed, _, err := trial.Check(p, node.Name)
-	return failed == 0 && err == nil
+	mark := s.Journal.Mark()
+	defer s.Journal.Release(mark)
+	defer s.Journal.Rollback(mark)
+	putNode(s, node, puts)
+	if l.Config().Plugins.Set(s, store.Key{Name: node.Name}, node) != nil || furnish() != nil {
+		return false
+	}
+	q := l.queries.Get()
+	defer l.queries.Put(q)
+	q.Reset(s, l.Config().ProfileOf(p), p)
+	return q.Abort() == nil && q.Check(s.FindNode(node.Name)) == 0 && q.Err == nil
 }

@@ -108,10 +108,7 @@ func (s *State) Explain(p *rule.Pod) (e *explain.Explanation, err error) {
 		return err
 	})
 	if err == nil && e.Feasible() == 0 && e.Preemption.Node == "" {
-		// Forking takes the write lock, so remedies hold for what may be a moment later.
-		var l lab
-		s.ForkInto(&l.base)
-		e.FindRemedies(&l, p)
+		s.findRemedies(e, p) // under another lock, so they hold for what may be a moment later
 	}
 	return e, err
 }

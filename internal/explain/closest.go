@@ -3,7 +3,6 @@ package explain
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/rule"
@@ -51,6 +50,7 @@ func (e *Explanation) measure() *closeness {
 	type sum struct {
 		group
 		fixed  rule.Distance
+		onPage int   // the closest on the latest page of the roster, where names compare quickly
 		gapped int32 // the nearest of it and its ancestors whose finding has a Gap, or 0
 	}
 	sums := make([]sum, len(e.classes))
@@ -62,7 +62,7 @@ func (e *Explanation) measure() *closeness {
 		if f.Gap != nil && f.Alternative <= 1 {
 			s.gapped = c
 		}
-		s.class, s.closest, s.fixed = c, -1, s.fixed+distanceOf(f)
+		s.class, s.closest, s.onPage, s.fixed = c, -1, -1, s.fixed+distanceOf(f)
 		sums[c] = s
 	}
 	near := &closeness{e: e, of: make([]rule.Distance, len(e.classOf))}
@@ -77,12 +77,14 @@ func (e *Explanation) measure() *closeness {
 		for c := s.gapped; c != 0; c = sums[e.classes[c].parent].gapped {
 			near.of[slot] += e.findings[e.classes[c].finding].Gap(slot)
 		}
-		if s.closest < 0 || near.compare(slot, s.closest) < 0 {
-			s.closest = slot
+		if s.onPage>>6 != slot>>6 {
+			s.closest, s.onPage = near.closer(s.closest, s.onPage), -1
 		}
+		s.onPage = near.closer(s.onPage, slot)
 	}
 	for c, s := range sums {
 		if c > 0 && e.classes[c].size > 0 {
+			s.closest = near.closer(s.closest, s.onPage)
 			near.groups = append(near.groups, s.group)
 		}
 	}
@@ -92,44 +94,37 @@ func (e *Explanation) measure() *closeness {
 	return near
 }
 
+func (near *closeness) byDistance(a, b int) int { return cmp.Compare(near.of[a], near.of[b]) }
+
 func (near *closeness) compare(a, b int) int {
-	if order := cmp.Compare(near.of[a], near.of[b]); order != 0 {
+	if order := near.byDistance(a, b); order != 0 {
 		return order
 	}
-	return strings.Compare(near.e.roster.Name(a), near.e.roster.Name(b))
+	return near.e.roster.Compare(a, b)
 }
 
-// slots returns the nodes of a group, the closest first.
-func (near *closeness) slots(g group) []int {
-	slots := make([]int, 0, near.e.classes[g.class].size)
-	for slot := range near.e.nodes.All() {
-		if near.e.classOf[slot] == g.class {
-			slots = append(slots, slot)
-		}
+// closer picks one of two nodes, either of which may be -1 for none.
+func (near *closeness) closer(a, b int) int {
+	if a < 0 || b >= 0 && near.compare(b, a) < 0 {
+		return b
 	}
-	slices.SortFunc(slots, near.compare)
-	return slots
+	return a
 }
 
-// count returns how many nodes of a group are beside the closest.
-func (near *closeness) count(g group) (n int) {
-	for slot := range near.e.nodes.All() {
-		if near.e.classOf[slot] == g.class && near.beside(slot) {
-			n++
-		}
-	}
-	return n
+// closestOf returns the n closest of some nodes, in order.
+func (near *closeness) closestOf(nodes bitset.Set, n int) []int {
+	return near.e.roster.Least(nodes, n, near.byDistance)
 }
 
-// closestOf returns the closest of some nodes, at least one.
-func (near *closeness) closestOf(nodes bitset.Set) int {
-	best := -1
+// candidates returns the nodes of a group that are beside the closest.
+func (near *closeness) candidates(g group) bitset.Set {
+	nodes := near.e.members(g.class)
 	for slot := range nodes.All() {
-		if best < 0 || near.compare(slot, best) < 0 {
-			best = slot
+		if !near.beside(slot) {
+			nodes.Remove(slot)
 		}
 	}
-	return best
+	return nodes
 }
 
 // beside reports whether a node is as much of a candidate as the closest one, and
@@ -138,14 +133,17 @@ func (near *closeness) beside(slot int) bool {
 	return near.of[slot] < near.of[near.groups[0].closest]+rule.Reserved/2
 }
 
-// Closest is like Groups, but gives at most n, and puts the closest first among the
-// groups and within each.
+// Closest is like Groups, but gives at most n with at most n nodes each, and puts the
+// closest first among the groups and within each.
 func (e *Explanation) Closest(n int) (groups [][]int) {
 	for i := 0; i < n && e.near != nil && i < len(e.near().groups); i++ {
-		groups = append(groups, e.near().slots(e.near().groups[i]))
+		groups = append(groups, e.near().closestOf(e.members(e.near().groups[i].class), n))
 	}
 	return groups
 }
+
+// Alike returns how many nodes have the findings that one has.
+func (e *Explanation) Alike(slot int) int { return e.classes[e.classOf[slot]].size }
 
 // Size returns the number of nodes.
 func (e *Explanation) Size() int { return e.nodes.Len() }

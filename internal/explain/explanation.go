@@ -93,6 +93,17 @@ func (e *Explanation) findingsOf(c int32) (list []*rule.Finding) {
 	return list
 }
 
+// members returns a new set with the nodes of a class.
+func (e *Explanation) members(class int32) bitset.Set {
+	nodes := make(bitset.Set, len(e.nodes))
+	for slot := range e.nodes.All() {
+		if e.classOf[slot] == class {
+			nodes.Add(slot)
+		}
+	}
+	return nodes
+}
+
 // reported returns those of a node's findings that the scheduler reports.
 func reported(findings []*rule.Finding) []*rule.Finding {
 	n := min(1, len(findings))
@@ -238,12 +249,11 @@ func (e *Explanation) Report(slot, most int) NodeReport {
 
 // Best returns the reports of up to n feasible nodes, best first and then by name.
 func (e *Explanation) Best(n int) []NodeReport {
-	slots, totals := make([]int, 0, e.Feasible()), make([]int64, len(e.classOf))
-	for slot := range e.nodes.All() {
-		if e.classOf[slot] != 0 {
-			continue
-		}
-		slots = append(slots, slot)
+	if e.Feasible() == 0 {
+		return []NodeReport{}
+	}
+	feasible, totals := e.members(0), make([]int64, len(e.classOf))
+	for slot := range feasible.All() {
 		for _, s := range e.scores {
 			if s.raw != nil {
 				totals[slot] += s.normalized[slot] * s.weight
@@ -253,13 +263,8 @@ func (e *Explanation) Best(n int) []NodeReport {
 			totals[slot] = math.MaxInt64
 		}
 	}
-	slices.SortFunc(slots, func(a, b int) int {
-		if order := cmp.Compare(totals[b], totals[a]); order != 0 {
-			return order
-		}
-		return strings.Compare(e.roster.Name(a), e.roster.Name(b))
-	})
-	reports := make([]NodeReport, min(n, len(slots)))
+	slots := e.roster.Least(feasible, n, func(a, b int) int { return cmp.Compare(totals[b], totals[a]) })
+	reports := make([]NodeReport, len(slots))
 	for i := range reports {
 		reports[i] = e.report(slots[i])
 	}
@@ -276,7 +281,7 @@ func (e *Explanation) Groups() [][]int {
 		}
 	}
 	groups = slices.DeleteFunc(groups, func(g []int) bool { return g == nil })
-	byName := func(a, b int) int { return strings.Compare(e.roster.Name(a), e.roster.Name(b)) }
+	byName := e.roster.Compare
 	for _, g := range groups {
 		slices.SortFunc(g, byName)
 	}
@@ -285,19 +290,13 @@ func (e *Explanation) Groups() [][]int {
 }
 
 // Names returns the names of some slots.
-func (e *Explanation) Names(slots []int) []string {
-	names := make([]string, len(slots))
-	for i, slot := range slots {
-		names[i] = e.roster.Name(slot)
-	}
-	return names
-}
+func (e *Explanation) Names(slots []int) []string { return e.roster.Names(slots) }
 
-// Suggestions yields each set of changes with the sorted names of the nodes that it opens.
-func (e *Explanation) Suggestions(yield func([]*rule.Change, []string) bool) {
+// Suggestions calls visit for each set of changes, with the first n names of the nodes that
+// it opens, and the number of the others.
+func (e *Explanation) Suggestions(n int, visit func(changes []*rule.Change, nodes []string, more int)) {
 	for _, s := range e.suggestions {
-		if !yield(s.changes, e.roster.Names(s.nodes)) {
-			return
-		}
+		first := e.roster.Least(s.nodes, n, nil)
+		visit(s.changes, e.Names(first), s.nodes.Len()-len(first))
 	}
 }

@@ -56,7 +56,7 @@ func (x *explainer) explainNominees() {
 // noteContested notes the status of each node that has nominated pods. The scheduler
 // reports what fails with them, which may not be the node's first finding.
 func (x *explainer) noteContested() {
-	x.Contested(x.Candidates, func(slot int, _ []*store.Nominee) {
+	x.Contested(x.Candidates, func(slot int, nominees []*store.Nominee) {
 		if x.e.classOf[slot] == 0 {
 			return
 		}
@@ -66,15 +66,15 @@ func (x *explainer) noteContested() {
 		if x.e.contested == nil {
 			x.e.contested = map[int]rule.Status{}
 		}
-		x.e.contested[slot] = x.trialStatus(slot)
+		x.e.contested[slot] = x.trialStatus(slot, nominees)
 	})
 }
 
 // trialStatus returns the scheduler's status for the node that the trials stand on. It
 // mirrors upstream's RunFilterPluginsWithNominatedPods.
-func (x *explainer) trialStatus(slot int) rule.Status {
+func (x *explainer) trialStatus(slot int, ahead []*store.Nominee) rule.Status {
 	findings := x.e.findingsOf(x.e.classOf[slot])
-	for _, nominees := range [...][]*store.Nominee{x.NomineesOn(slot), nil} {
+	for _, nominees := range [...][]*store.Nominee{ahead, nil} {
 		trials := x.Trials()
 		for r := range x.Rules {
 			if len(trials) > 0 && trials[0].Rule == r {

@@ -161,7 +161,7 @@ func (x *explainer) countObstacles(search *preempt.Search) (map[string]int, Obst
 			victimless++
 			obstacle = max(obstacle, NoLowerPriority)
 		default:
-			for _, reason := range x.trialStatus(slot).Reasons {
+			for _, reason := range x.trialStatus(slot, search.Nominees()).Reasons {
 				counts[reason]++
 			}
 			obstacle = StillFails

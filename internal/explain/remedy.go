@@ -12,7 +12,7 @@ import (
 // How many groups of nodes are tried, and how many of them may give a remedy.
 const maxRemedyTrials, maxRemedies = 6, 3
 
-// A Lab tries changes on a copy of the cluster, each on its own.
+// A Lab tries changes to the cluster, each on its own, and leaves it as it was.
 type Lab interface {
 	// Node returns a new object for a node, or nil.
 	Node(name string) *corev1.Node

@@ -97,7 +97,7 @@ func (e *Explanation) cause(f *rule.Finding, g group) (clause, meant string) {
 	}
 	node := e.roster.Name(g.closest)
 	if f.Cause != nil {
-		return f.Cause(rule.Subject{Slot: g.closest, Node: node, Count: e.near().count(g)}), ""
+		return f.Cause(rule.Subject{Slot: g.closest, Node: node, Count: e.near().candidates(g).Len()}), ""
 	}
 	failure, where := f.On(g.closest), "on "+node+" "
 	if f.Detail == nil && (e.rejection != "" || len(e.near().groups) == 1) {
@@ -130,15 +130,15 @@ func (e *Explanation) ways() (list []way) {
 		list = append(list, w)
 	}
 	for _, s := range e.suggestions {
-		w := way{size: len(s.changes), kind: rule.Correct, slot: near.closestOf(s.nodes)}
-		names := []string{e.roster.Name(w.slot)}
+		w := way{size: len(s.changes), kind: rule.Correct, slot: near.closestOf(s.nodes, 1)[0]}
+		opened, total := []int{w.slot}, 1
 		if !slices.ContainsFunc(s.changes, func(c *rule.Change) bool { return c.On != nil }) {
-			names = e.roster.Names(s.nodes)
+			opened, total = e.roster.Least(s.nodes, shownNodes, nil), s.nodes.Len()
 		}
 		for _, c := range s.changes {
 			w.kind = max(w.kind, c.Kind)
 		}
-		w.text, w.opens = joinActions(actionsOn(s.changes, w.slot)), text.Some(names, len(names))
+		w.text, w.opens = joinActions(actionsOn(s.changes, w.slot)), text.Some(e.Names(opened), total)
 		list = append(list, w)
 	}
 	if slices.ContainsFunc(list, func(w way) bool { return near.beside(w.slot) }) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/text"
 )
@@ -126,9 +127,9 @@ func (e *Explanation) printGroups(p printer) {
 			reason = slices.MaxFunc(own, func(a, b *rule.Finding) int { return cmp.Compare(distanceOf(a), distanceOf(b)) })
 		}
 		if shown < shownGroups && searched && near.beside(g.closest) && shared < len(first) {
-			slots := slices.DeleteFunc(near.slots(g), func(slot int) bool { return !near.beside(slot) })
-			e.printGroup(p, slots, i == 0 && e.Feasible() == 0)
-			shown, left = shown+1, left-len(slots)
+			nodes := near.candidates(g)
+			e.printGroup(p, nodes, i == 0 && e.Feasible() == 0)
+			shown, left = shown+1, left-nodes.Len()
 		}
 		if left > 0 {
 			total, counts[reason.Rule.Name] = total+left, counts[reason.Rule.Name]+left
@@ -143,12 +144,13 @@ func (e *Explanation) printGroups(p printer) {
 	}
 }
 
-func (e *Explanation) printGroup(p printer, slots []int, closest bool) {
+func (e *Explanation) printGroup(p printer, nodes bitset.Set, closest bool) {
+	slots := e.near().closestOf(nodes, shownNodes)
 	title := "  Not on %s (%s):"
 	if closest {
 		title = "  Closest, %s (%s):"
 	}
-	p.line(fmt.Sprintf(title, text.Count(len(slots), "node"), text.Some(e.Names(slots[:min(len(slots), shownNodes)]), len(slots))))
+	p.line(fmt.Sprintf(title, text.Count(nodes.Len(), "node"), text.Some(e.Names(slots), nodes.Len())))
 	var said []string
 	var last *rule.Finding
 	findings := e.findingsOf(e.classOf[slots[0]])
@@ -157,7 +159,7 @@ func (e *Explanation) printGroup(p printer, slots []int, closest bool) {
 			p.line(fmt.Sprintf("    and %d more", len(findings)-i))
 			break
 		}
-		finds := distinctFinds(f, slots)
+		finds := distinctFinds(f, slots, nodes)
 		saying := saying(f, fmt.Sprint(f.Alternative, f.Needs, finds), slots[0])
 		if slices.Contains(said, saying) {
 			continue
@@ -177,19 +179,36 @@ func (e *Explanation) printGroup(p printer, slots []int, closest bool) {
 	}
 }
 
-// distinctFinds returns what a finding finds on some nodes, or only the first
-// of it if that is more than a few things.
-func distinctFinds(f *rule.Finding, slots []int) (finds []string) {
-	for _, slot := range slots {
-		found := "found " + f.On(slot).Found
-		if slices.Contains(finds, found) {
-			continue
+// distinctFinds returns what a finding finds on some nodes, or only the first of it if
+// that is more than a few things. What it finds on the closest comes first.
+func distinctFinds(f *rule.Finding, closest []int, nodes bitset.Set) (finds []string) {
+	const remembered = 16
+	var seen []int
+	look := func(slot int) {
+		if f.Alike != nil && slices.ContainsFunc(seen, func(other int) bool { return f.Alike(slot, other) }) {
+			return
 		}
-		if len(finds) == shownFinds {
-			return []string{finds[0] + ", and so on"}
+		if len(seen) < remembered {
+			seen = append(seen, slot)
 		}
-		finds = append(finds, found)
+		if found := "found " + f.On(slot).Found; !slices.Contains(finds, found) {
+			finds = append(finds, found)
+		}
 	}
+	for _, slot := range closest {
+		look(slot)
+	}
+	first := len(finds)
+	for slot := range nodes.All() {
+		if f.Detail == nil || len(finds) > shownFinds {
+			break
+		}
+		look(slot)
+	}
+	if len(finds) > shownFinds {
+		return []string{finds[0] + ", and so on"}
+	}
+	slices.Sort(finds[first:])
 	return finds
 }
 

@@ -45,12 +45,12 @@ func (c *census) update(x *Index, pods bitset.Set) {
 		if now == was {
 			continue
 		}
-		hosts := x.hosts.Page(w)
+		hosts := x.hosts.word(w)
 		for come := now &^ was; come != 0; come &= come - 1 {
-			counts[hosts[bits.TrailingZeros64(come)&63].slot]++
+			counts[hosts[bits.TrailingZeros64(come)&63]]++
 		}
 		for gone := was &^ now; gone != 0; gone &= gone - 1 {
-			counts[hosts[bits.TrailingZeros64(gone)&63].slot]--
+			counts[hosts[bits.TrailingZeros64(gone)&63]]--
 		}
 		c.pods[w] = now
 	}

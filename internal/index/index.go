@@ -30,15 +30,17 @@ type Index struct {
 	namespaceLabels labelindex.Objects
 
 	pods        cow.Table[podKey, struct{}]
-	podTerms    cow.Rows      // sorted
-	hosts       cow.Vec[home] // apart, so that counting reads little
+	podTerms    cow.Rows // sorted
+	hosts       column   // the slot of its node
+	homes       column   // the number of its namespace
 	podLabels   labelindex.Objects
 	terminating cow.Set
 	departures  uint64 // how often a pod has left its slot
 	podWrites   uint64
 
-	terms     cow.Table[string, termEntry]
-	selecting labelindex.Selectors
+	terms cow.Table[string, termEntry]
+	// Those that filters read are few, and stand apart from those that only scores read.
+	repelling, preferring labelindex.Selectors
 
 	identity []byte // scratch for writes
 	termIDs  []int32
@@ -50,9 +52,6 @@ type slotEntry struct {
 	version uint64 // changes with any of its pods
 	taints  int32  // the number of its group plus 1, or 0
 }
-
-// A home is where a pod is: the slot of its node, and the number of its namespace.
-type home struct{ slot, namespace int32 }
 
 // A taintGroup is the nodes that have one list of taints.
 type taintGroup struct {
@@ -66,8 +65,9 @@ func (x *Index) Fork() Index {
 		slots: x.slots.Fork(), roster: slices.Clone(x.roster), nodeLabels: x.nodeLabels.Fork(),
 		taints: x.taints.Fork(), cordoned: slices.Clone(x.cordoned),
 		namespaces: x.namespaces.Fork(), namespaceLabels: x.namespaceLabels.Fork(),
-		pods: x.pods.Fork(), podTerms: x.podTerms.Fork(), hosts: x.hosts.Fork(), podLabels: x.podLabels.Fork(), terminating: x.terminating, podWrites: x.podWrites,
-		terms: x.terms.Fork(), selecting: x.selecting.Fork(),
+		pods: x.pods.Fork(), podTerms: x.podTerms.Fork(), hosts: x.hosts.fork(), homes: x.homes.fork(),
+		podLabels: x.podLabels.Fork(), terminating: x.terminating, podWrites: x.podWrites,
+		terms: x.terms.Fork(), repelling: x.repelling.Fork(), preferring: x.preferring.Fork(),
 	}
 }
 

@@ -3,6 +3,7 @@ package index
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"testing"
 
@@ -46,7 +47,7 @@ func TestAForkKeepsWhatTheOriginalDeletes(t *testing.T) {
 		require.Zero(t, len(live.Roster())+len(live.Cordoned())+len(live.PodLabels().All())+len(live.namespaceLabels.All()))
 
 		require.NotNil(t, x.Namespace("shop"))
-		require.Equal(t, slices.Sorted(maps.Keys(nodes)), x.Roster().Names(x.Nodes()))
+		require.Equal(t, slices.Sorted(maps.Keys(nodes)), x.Roster().Names(x.Roster().Least(x.Nodes(), math.MaxInt, nil)))
 		for name, n := range nodes {
 			slot := x.FindNode(name)
 			require.Equal(t, n.Labels, x.NodeLabels().Labels(slot))

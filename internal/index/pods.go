@@ -8,6 +8,7 @@ import (
 
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/cow"
+	"github.com/podfit/podfit/internal/labelindex"
 	"github.com/podfit/podfit/internal/match"
 )
 
@@ -40,7 +41,6 @@ type podKey struct {
 type termEntry struct {
 	term   *match.Term
 	owners cow.Set
-	repels bool // here, so that a query need not fetch the term to pass it over
 }
 
 // FindPod returns the number of a pod, or -1.
@@ -58,9 +58,9 @@ func (x *Index) PodName(id int) (namespace, name string) {
 }
 
 // Host returns the slot that a pod is bound to.
-func (x *Index) Host(id int) int { return int(x.hosts.At(id).slot) }
+func (x *Index) Host(id int) int { return x.hosts.at(id) }
 
-func (x *Index) namespaceOf(id int) int { return int(x.hosts.At(id).namespace) }
+func (x *Index) namespaceOf(id int) int { return x.homes.at(id) }
 
 // PodsVersion changes whenever a pod comes to a slot, is updated there, or leaves. It
 // is 0 only if the slot has no pods.
@@ -101,13 +101,14 @@ func (x *Index) SetPod(p *Meta, terms []match.Term, node string) int {
 	slot, _ := x.slots.Intern(node)
 	if added {
 		x.namespaces.Edit(namespace).pods++
+		x.homes.set(id, namespace)
 	}
 	if added || slot != x.Host(id) {
 		x.slots.Edit(slot).pods.Add(id, x.slots.Epoch())
 		if !added {
 			x.unbind(id)
 		}
-		*x.hosts.Edit(id) = home{int32(slot), int32(namespace)}
+		x.hosts.set(id, slot)
 	}
 	x.touch(slot)
 	x.podLabels.Set(id, p.Labels, p.Namespace)
@@ -123,8 +124,9 @@ func (x *Index) DeletePod(id int) {
 	x.setTerminating(id, false)
 	x.podLabels.Delete(id)
 	x.unbind(id)
-	x.hosts.Delete(id)
 	x.pods.Delete(id)
+	x.hosts.release(id, x.Pods())
+	x.homes.release(id, x.Pods())
 	x.namespaces.Edit(namespace).pods--
 	x.releaseNamespace(namespace)
 }
@@ -166,7 +168,7 @@ func (x *Index) setTerms(pod int, terms []match.Term) {
 		}
 		entry := x.terms.Edit(int(id))
 		if entry.owners.Remove(pod, x.terms.Epoch()); entry.owners.Len() == 0 {
-			x.selecting.Delete(int(id))
+			x.selectorsOf(entry.term).Delete(int(id))
 			x.terms.Delete(int(id))
 		}
 	}
@@ -181,14 +183,21 @@ func (x *Index) internTerm(t *match.Term) int {
 	x.identity = t.AppendIdentity(x.identity[:0])
 	id, added := x.terms.Intern(string(x.identity))
 	if added {
-		*x.terms.Edit(id) = termEntry{term: t, repels: t.Kind == match.RequiredAntiAffinity}
+		*x.terms.Edit(id) = termEntry{term: t}
 		var only []string
 		if t.NamespaceSelector.IsNothing() {
 			only = t.Namespaces
 		}
-		x.selecting.Add(id, t.Selector, only)
+		x.selectorsOf(t).Add(id, t.Selector, only)
 	}
 	return id
+}
+
+func (x *Index) selectorsOf(t *match.Term) *labelindex.Selectors {
+	if t.Kind == match.RequiredAntiAffinity {
+		return &x.repelling
+	}
+	return &x.preferring
 }
 
 // AnyTerm reports whether some bound pod has a term that passes a test.

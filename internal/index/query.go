@@ -40,7 +40,6 @@ type Query struct {
 	domains     []Domain
 	census      census
 	links       []Link
-	linked      bool // whether candidates is up to date
 }
 
 // A Link is a term of bound pods, with those pods. It is valid for reading
@@ -53,7 +52,7 @@ type Link struct {
 // Reset starts a query.
 func (q *Query) Reset(x *Index, p *Meta) {
 	q.Index, q.Pod, q.Self = x, p, x.FindPod(p.Namespace, p.Name)
-	q.lent, q.linked = 0, false
+	q.lent = 0
 }
 
 // Borrow returns a copy of from, which may be nil, with room for every slot.
@@ -135,10 +134,10 @@ func (q *Query) Widen(nodes bitset.Set, key labelindex.Key) {
 
 // Repelling returns the required anti-affinity terms of bound pods that select
 // the pod, ordered by topology key, until the next call of it or of Preferring.
-func (q *Query) Repelling() []Link { return q.selectingTerms(true) }
+func (q *Query) Repelling() []Link { return q.selectingTerms(&q.repelling) }
 
 // Preferring is Repelling for the other kinds of term, which only affect scores.
-func (q *Query) Preferring() []Link { return q.selectingTerms(false) }
+func (q *Query) Preferring() []Link { return q.selectingTerms(&q.preferring) }
 
 // RepelledBy reports whether another pod's term is required anti-affinity that
 // selects the pod.
@@ -155,18 +154,16 @@ func (q *Query) namespaceLabelsOfPod() match.Labels {
 	return match.Labels{}
 }
 
-func (q *Query) selectingTerms(repels bool) []Link {
+func (q *Query) selectingTerms(among *labelindex.Selectors) []Link {
 	clear(q.links)
-	if q.links = q.links[:0]; !q.linked {
-		q.candidates, q.linked = q.selecting.Candidates(q.candidates[:0], q.Pod.Labels, q.Pod.Namespace), true
-	}
+	q.links, q.candidates = q.links[:0], among.Candidates(q.candidates[:0], q.Pod.Labels, q.Pod.Namespace)
 	if len(q.candidates) == 0 {
 		return nil
 	}
 	namespaceLabels := q.namespaceLabelsOfPod()
 	for _, id := range q.candidates {
 		entry := q.terms.At(int(id))
-		if entry.repels == repels && entry.term.Matches(q.Pod.Labels, q.Pod.Namespace, namespaceLabels) {
+		if entry.term.Matches(q.Pod.Labels, q.Pod.Namespace, namespaceLabels) {
 			q.links = append(q.links, Link{entry.term, &entry.owners})
 		}
 	}

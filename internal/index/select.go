@@ -33,9 +33,9 @@ func (q *Query) keepInScope(scope bitset.Set) {
 		if word == 0 {
 			continue
 		}
-		homes, kept := q.hosts.Page(w), uint64(0)
+		homes, kept := q.homes.word(w), uint64(0)
 		for ; word != 0; word &= word - 1 { // without a branch, which would be a toss-up
-			n := homes[bits.TrailingZeros64(word)&63].namespace
+			n := homes[bits.TrailingZeros64(word)&63]
 			kept |= word & -word & -(scope[n>>6] >> (n & 63) & 1)
 		}
 		q.pods.Bits[w] = kept
@@ -169,7 +169,7 @@ func (q *Query) AddHosts(nodes bitset.Set) {
 	}
 	for w, word := range q.pods.Bits {
 		for q.Visits += bits.OnesCount64(word); word != 0; word &= word - 1 {
-			nodes.Add(int(q.hosts.Page(w)[bits.TrailingZeros64(word)&63].slot))
+			nodes.Add(int(q.hosts.word(w)[bits.TrailingZeros64(word)&63]))
 		}
 	}
 }

@@ -35,6 +35,7 @@ type digest struct {
 type level struct {
 	priority int32
 	latest   int64 // the last start among those of just this priority
+	pods     int
 	total    rule.Size
 	largest  [3]rule.Size // for each resource apart, the largest first
 }
@@ -70,7 +71,7 @@ func (s *Search) refill(d *digest, slot int) {
 		if i == len(d.pods)-1 || v.Priority != sum.priority {
 			sum.priority, sum.latest = v.Priority, v.Started
 		}
-		if s.shortage != nil {
+		if sum.pods++; s.shortage != nil {
 			sum.add(s.shortage.Size(q.Store.Spec(int(v.ID))))
 		}
 		if i == 0 || d.pods[i-1].Priority != v.Priority {
@@ -78,6 +79,17 @@ func (s *Search) refill(d *digest, slot int) {
 		}
 	}
 }
+
+// below returns the level of all the pods that have a lower priority.
+func (d *digest) below(priority int32) *level {
+	l := &noLevel
+	for i := 0; i < len(d.levels) && d.levels[i].priority < priority; i++ {
+		l = &d.levels[i]
+	}
+	return l
+}
+
+var noLevel level
 
 func (l *level) add(size rule.Size) {
 	for r, amount := range size {

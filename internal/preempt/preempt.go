@@ -31,16 +31,20 @@ type Victim struct {
 // A Search tries evictions for the pod of one query. It is for one goroutine. Get one
 // from NewSearch.
 type Search struct {
-	q         *rule.Query
-	trials    []rule.RuleTrial
-	shortage  rule.Shortage // one of the trials, or nil
-	digests   digests
-	prospects []prospect
+	q          *rule.Query
+	trials     []rule.RuleTrial
+	shortage   rule.Shortage // one of the trials, or nil
+	victimless bool          // whether no pod anywhere has a lower priority
+	digests    digests
+	prospects  []prospect
+	contested  bitset.Set   // the nodes on which nominated pods hold room
+	swayed     []bitset.Set // by trial, the nodes on which evictions may change its verdict
 
 	slot     int
 	nominees []*store.Nominee
 	digest   *digest
-	evicted  []int // positions in the digest
+	shifted  []rule.Trial // those that evictions may sway here
+	evicted  []int        // positions in the digest
 
 	finder  budgets.Finder
 	charges []charge
@@ -49,14 +53,25 @@ type Search struct {
 	victims []Victim
 }
 
-// NewSearch returns the query's Search, in its scratch memory.
+// NewSearch returns the query's Search, in its scratch memory. It borrows sets.
 func NewSearch(q *rule.Query) *Search {
 	s := rule.Scratch[Search](q)
 	s.q, s.trials, s.shortage = q, q.Trials(), nil
+	if s.victimless = !q.Store.AnyBelow(q.Pod.Priority); s.victimless {
+		return s
+	}
+	s.contested, s.swayed = q.Borrow(nil), s.swayed[:0]
+	q.Contested(q.Nodes(), func(slot int, _ []*store.Nominee) { s.contested.Add(slot) })
 	for _, t := range s.trials {
-		if shortage, ok := t.Trial.(rule.Shortage); ok {
-			s.shortage = shortage
+		swayed := q.Nodes()
+		switch t := t.Trial.(type) {
+		case rule.Shortage:
+			s.shortage = t
+		case rule.Picky:
+			swayed = q.Borrow(s.contested)
+			t.AddSwayed(swayed)
 		}
+		s.swayed = append(s.swayed, swayed)
 	}
 	s.digests.reset(q, s.shortage != nil)
 	return s
@@ -71,6 +86,9 @@ func (s *Search) Best() Choice { return s.BestAmong(nil) }
 
 // BestAmong is Best for the nodes that pass a test, which may be nil.
 func (s *Search) BestAmong(allowed func(node string) bool) (best Choice) {
+	if s.victimless {
+		return best
+	}
 	q := s.q
 	defer q.Release(q.Mark())
 	nodes := q.Borrow(q.Nodes())
@@ -104,47 +122,63 @@ func (s *Search) BestAmong(allowed func(node string) bool) (best Choice) {
 	return best
 }
 
-// filterFixed removes the nodes that fail a rule whatever pods they have.
+// filterFixed removes the nodes that fail a rule whichever of their pods go.
 func (s *Search) filterFixed(nodes bitset.Set) {
-	var tried rule.Set
-	for _, t := range s.trials {
-		tried |= t.Rule.ID
-	}
+	trial, spared := 0, s.q.Borrow(nil)
 	for r := range s.q.Rules {
-		if r.ID&tried == 0 && r.Filter != nil {
+		if clear(spared); trial < len(s.trials) && s.trials[trial].Rule == r {
+			spared.Copy(nodes)
+			spared.And(s.swayed[trial])
+			nodes.AndNot(spared)
+			trial++
+		}
+		if r.Filter != nil && !nodes.Empty() {
 			r.Filter(s.q, nodes)
 		}
+		nodes.Or(spared)
 	}
 }
 
 // EvictAll starts the trials on a node, and takes off every pod of lower priority. It
 // reports whether there was one.
 func (s *Search) EvictAll(slot int) bool {
-	q := s.q
-	s.slot, s.digest, s.evicted = slot, s.digestOf(slot), s.evicted[:0]
-	if levels := s.digest.levels; len(levels) == 0 || levels[0].priority >= q.Pod.Priority {
+	if s.victimless {
 		return false
 	}
-	for i, v := range s.digest.pods {
-		if v.Priority < q.Pod.Priority && int(v.ID) != q.Self {
+	q := s.q
+	s.slot, s.digest, s.evicted = slot, s.digestOf(slot), s.evicted[:0]
+	lower := s.digest.below(q.Pod.Priority)
+	home := q.Self >= 0 && q.Host(q.Self) == slot
+	for i := len(s.digest.pods) - lower.pods; i < len(s.digest.pods); i++ {
+		if !home || int(s.digest.pods[i].ID) != q.Self {
 			s.evicted = append(s.evicted, i)
 		}
 	}
 	if len(s.evicted) == 0 {
 		return false
 	}
-	s.nominees = q.NomineesOn(slot)
-	for _, t := range s.trials {
-		t.Start(slot)
+	if s.nominees, s.shifted = nil, s.shifted[:0]; s.contested.Has(slot) {
+		s.nominees = q.NomineesOn(slot)
 	}
-	for _, i := range s.evicted {
-		s.shift(i, -1)
+	for i, t := range s.trials {
+		if t.Start(slot); !s.swayed[i].Has(slot) {
+			continue
+		}
+		if s.shifted = append(s.shifted, t.Trial); t.Trial == s.shortage && !home && s.shortage.Free(lower.total, lower.pods) {
+			continue
+		}
+		for _, at := range s.evicted {
+			t.Shift(int(s.digest.pods[at].ID), -1)
+		}
 	}
 	return true
 }
 
+// Nominees returns the pods that hold room on the node of the last EvictAll.
+func (s *Search) Nominees() []*store.Nominee { return s.nominees }
+
 func (s *Search) shift(i int, sign int64) {
-	for _, t := range s.trials {
+	for _, t := range s.shifted {
 		t.Shift(int(s.digest.pods[i].ID), sign)
 	}
 }

@@ -42,6 +42,9 @@ func (s *Survey) LabelValues(key string) LabelValues {
 	return v
 }
 
+// Alike reports whether two nodes have the same value, or neither has one.
+func (v LabelValues) Alike(a, b int) bool { return v.Of == nil || v.Of[a] == v.Of[b] }
+
 func (v LabelValues) get(slot int) *string {
 	if v.Of == nil || v.Of[slot] == 0 {
 		return nil
@@ -57,10 +60,11 @@ func (v LabelValues) describe(slot int) string {
 	return "no label " + v.Key
 }
 
-// LabelDetail returns the Detail of nodes that fail a requirement.
-func (s *Survey) LabelDetail(r match.Requirement) func(int, *Failure) {
+// DetailLabel has a finding tell each node's value of the label that it fails on.
+func (s *Survey) DetailLabel(finding *Finding, r match.Requirement) {
 	values := s.LabelValues(r.Key)
-	return func(slot int, f *Failure) {
+	finding.Alike = values.Alike
+	finding.Detail = func(slot int, f *Failure) {
 		f.Label = &LabelMismatch{corev1.NodeSelectorRequirement{Key: r.Key}, values.get(slot)}
 		f.Label.Wanted.Operator, f.Label.Wanted.Values = r.Operator()
 		f.Found = values.describe(slot)
@@ -74,7 +78,8 @@ func (s *Survey) RecordLabel(among bitset.Set, r match.Requirement, f Finding, c
 		if f.Needs == "" {
 			f.Needs = Wanted(r)
 		}
-		f.Cure, f.Detail = cure(), s.LabelDetail(r)
+		f.Cure = cure()
+		s.DetailLabel(&f, r)
 		s.adviseOnLabel(&f.Advice, r)
 		return f
 	})

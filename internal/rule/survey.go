@@ -50,6 +50,8 @@ type Finding struct {
 	// Detail fills in what is particular to a node. It may be nil. It runs long
 	// after the query and concurrently, so it must not read the store.
 	Detail func(slot int, f *Failure)
+	// Alike, which may be nil, reports that two nodes are sure to have the same Detail.
+	Alike func(a, b int) bool
 	// ResolvableOn is for a finding whose Resolvable differs from node to node.
 	ResolvableOn func(slot int) bool
 }
@@ -171,23 +173,38 @@ func (b *Blockers) AddSelected(q *Query, field string) {
 	}
 }
 
-// By returns a look-up of the pods that share a place with a node, sorted. It
-// sorts on first use.
+// By returns a look-up of the pods that share a place with a node, sorted. Places are
+// small numbers. The pods of one are sorted when it is first asked for.
 func (b Blockers) By(place func(slot int) int) func(slot int) []Blocker {
-	byPlace := sync.OnceValue(func() map[int][]Blocker {
-		places := map[int][]Blocker{}
-		for _, p := range b {
-			places[place(p.slot)] = append(places[place(p.slot)], p.Blocker)
+	var (
+		mu          sync.Mutex
+		first, next []int32 // chains of positions in b plus 1, by place
+		sorted      = map[int][]Blocker{}
+	)
+	return func(slot int) []Blocker {
+		mu.Lock()
+		defer mu.Unlock()
+		if next == nil {
+			next = make([]int32, len(b))
+			for i := range b {
+				at := place(b[i].slot)
+				first = bitset.Resize(first, max(len(first), at+1))
+				next[i], first[at] = first[at], int32(i+1)
+			}
 		}
-		for at, list := range places {
+		at := place(slot)
+		if at < len(first) && first[at] != 0 {
+			var list []Blocker
+			for ; first[at] != 0; first[at] = next[first[at]-1] {
+				list = append(list, b[first[at]-1].Blocker)
+			}
 			slices.SortFunc(list, func(a, b Blocker) int {
 				return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.Field, b.Field))
 			})
-			places[at] = slices.CompactFunc(list, func(a, b Blocker) bool { return a.Namespace == b.Namespace && a.Name == b.Name })
+			sorted[at] = slices.CompactFunc(list, func(a, b Blocker) bool { return a.Namespace == b.Namespace && a.Name == b.Name })
 		}
-		return places
-	})
-	return func(slot int) []Blocker { return byPlace()[place(slot)] }
+		return sorted[at]
+	}
 }
 
 // Without returns a copy of a list that lacks one position, for Change.Apply.

@@ -34,6 +34,16 @@ type Shortage interface {
 	Size(spec *store.Spec) Size
 	// Lack returns what must be freed at least, right after Start.
 	Lack() Size
+	// Free stands for taking off some pods one by one, given their sum. It reports
+	// false, and does nothing, if it has to know more of them.
+	Free(sum Size, pods int) bool
+}
+
+// A Picky is a Trial to which few pods matter.
+type Picky interface {
+	Trial
+	// AddSwayed adds the nodes on which Shift may change the verdict.
+	AddSwayed(nodes bitset.Set)
 }
 
 // A Size is amounts of cpu and of memory. It is a plain value.

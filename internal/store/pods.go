@@ -59,6 +59,7 @@ type pods struct {
 	ready, unready cow.Set
 	specs          cow.Table[specKey, sharedSpec]
 	controllers    cow.Table[controllerKey, int] // to the number of its pods
+	priorities     cow.Table[int32, int]         // to the number of its specs
 }
 
 type podRecord struct {
@@ -95,7 +96,7 @@ type sharedSpec struct {
 }
 
 func (p *pods) fork() pods {
-	return pods{p.records.Fork(), p.oddUIDs.Fork(), p.ready, p.unready, p.specs.Fork(), p.controllers.Fork()}
+	return pods{p.records.Fork(), p.oddUIDs.Fork(), p.ready, p.unready, p.specs.Fork(), p.controllers.Fork(), p.priorities.Fork()}
 }
 
 // KeepPod keeps the spec and facts of a pod that has none kept. It returns the
@@ -108,14 +109,14 @@ func (s *Store) KeepPod(id int, spec *Spec, f *Facts) *Spec {
 	specID, added := p.specs.Intern(key)
 	shared := p.specs.Edit(specID)
 	if shared.pods++; added {
+		count(&p.priorities, spec.Priority, 1)
 		shared.spec = key.spec
 		if key.spec == nil {
 			alone := *spec // so that the pod around it can be freed
 			shared.spec = &alone
 		}
 	}
-	controller, _ := p.controllers.Intern(keyOf(f.Controller))
-	*p.controllers.Edit(controller)++
+	controller := count(&p.controllers, keyOf(f.Controller), 1)
 
 	r := podRecord{packUUID(f.UID), f.Started, int32(specID), int32(controller)}
 	if r.uuid == (uuid{}) && f.UID != "" {
@@ -136,11 +137,10 @@ func (s *Store) ForgetPod(id int) {
 	p := &s.pods
 	spec, controller := int(p.records.At(id).spec), int(p.records.At(id).controller)
 	if p.specs.Edit(spec).pods--; p.specs.At(spec).pods == 0 {
+		count(&p.priorities, p.specs.At(spec).spec.Priority, -1)
 		p.specs.Delete(spec)
 	}
-	if *p.controllers.Edit(controller)--; *p.controllers.At(controller) == 0 {
-		p.controllers.Delete(controller)
-	}
+	count(&p.controllers, p.controllers.Key(controller), -1)
 	if p.oddUIDs.Used().Has(id) {
 		p.oddUIDs.Delete(id)
 	}
@@ -170,6 +170,31 @@ func (s *Store) Controller(id int) Controller {
 	c := key.kind.Value()
 	c.Name, c.UID = key.name, cmp.Or(c.UID, key.uuid.uid())
 	return c
+}
+
+// ControllerKind returns the kind of a bound pod's controller, or "".
+func (s *Store) ControllerKind(id int) string {
+	return s.pods.controllers.Key(int(s.pods.records.At(id).controller)).kind.Value().Kind
+}
+
+// AnyBelow reports whether some bound pod has a lower priority.
+func (s *Store) AnyBelow(priority int32) bool {
+	for id := range s.pods.priorities.Used().All() {
+		if s.pods.priorities.Key(id) < priority {
+			return true
+		}
+	}
+	return false
+}
+
+// count adds to the number of a key's users, and forgets a key that has none. It
+// returns the key's own number.
+func count[K comparable](t *cow.Table[K, int], key K, change int) int {
+	id, _ := t.Intern(key)
+	if *t.Edit(id) += change; *t.At(id) == 0 {
+		t.Delete(id)
+	}
+	return id
 }
 
 // UID returns the UID of a bound pod. It allocates.

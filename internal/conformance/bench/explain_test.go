@@ -57,9 +57,11 @@ func BenchmarkExplain(b *testing.B) {
 		asMessage = query{timed: func(e engine, t turn) error { _, err := message(e, t); return err }, answer: message, checked: 2}
 		asText    = explainAs(func(e *fit.Explanation) error { _ = e.String(); return nil })
 		asJSON    = explainAs(func(e *fit.Explanation) error { _, err := e.MarshalJSON(); return err })
+		asBrief   = explainAs(func(e *fit.Explanation) error { _, err := e.Brief().MarshalJSON(); return err })
 		shapes    = workload.Unschedulable()
 	)
 	asText.overShapes(b, usual(*nodes, ours), shapes, "as=text")
 	asJSON.overShapes(b, usual(*nodes, ours), shapes, "as=json")
+	asBrief.overShapes(b, usual(*nodes, ours), shapes, "as=brief")
 	asMessage.overShapes(b, usual(*nodes, ours, theirs), shapes, "as=message")
 }

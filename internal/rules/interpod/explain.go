@@ -61,6 +61,7 @@ func explainAffinity(s *rule.Survey) {
 			}
 			f.Lead = "start such a pod, or drop the affinity"
 			f.Needs = fmt.Sprintf("a %s in the same %s", rule.PodsOf(t), t.TopologyKey)
+			f.Alike = values.Alike
 			f.Detail = func(slot int, f *rule.Failure) { f.Found = none + f.SetDomain(values, slot) }
 			return f
 		})
@@ -85,7 +86,7 @@ func explainAntiAffinity(s *rule.Survey) {
 				Cure: offer(s, field, "make the anti-affinity to "+cmp.Or(t.Selector.String(), "all pods")+" preferred", func(t *Terms) {
 					t.AntiAffinity = rule.Without(t.AntiAffinity, i)
 				}),
-				Detail: detail,
+				Detail: detail, Alike: s.LabelValues(t.TopologyKey).Alike,
 			}
 		})
 	}
@@ -110,7 +111,7 @@ func explainExisting(s *rule.Survey) {
 					Field: "metadata.labels", Reason: existingReason, Resolvable: true,
 					Needs: "no pod in the same " + key + " whose anti-affinity selects this pod's labels",
 				},
-				Detail: detail,
+				Detail: detail, Alike: s.LabelValues(key).Alike,
 			}
 		})
 	}

@@ -3,6 +3,7 @@ package interpod
 import (
 	"slices"
 
+	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/rule"
@@ -80,6 +81,11 @@ func (t *affinityTrial) isPartner(pod *index.Meta) bool {
 
 func (t *affinityTrial) Heeds(n *store.Nominee) bool { return t.isPartner(&n.Meta) }
 
+func (t *affinityTrial) AddSwayed(nodes bitset.Set) {
+	t.q.SelectPods(t.terms...)
+	t.q.AddHosts(nodes)
+}
+
 func (t *affinityTrial) Start(slot int) {
 	if !t.start(slot) {
 		return
@@ -145,6 +151,13 @@ func (t *antiTrial) Heeds(n *store.Nominee) bool {
 	return false
 }
 
+func (t *antiTrial) AddSwayed(nodes bitset.Set) {
+	for i := range t.terms {
+		t.q.SelectPods(t.terms[i])
+		t.q.AddHosts(nodes)
+	}
+}
+
 func (t *antiTrial) Start(slot int) {
 	if !t.start(slot) {
 		return
@@ -201,6 +214,13 @@ func (t *existingTrial) Heeds(n *store.Nominee) bool {
 		}
 	}
 	return false
+}
+
+func (t *existingTrial) AddSwayed(nodes bitset.Set) {
+	for _, link := range t.q.Repelling() {
+		t.q.SelectSet(link.Owners)
+		t.q.AddHosts(nodes)
+	}
 }
 
 func (t *existingTrial) Start(slot int) {

@@ -62,13 +62,18 @@ func filter(q *rule.Query, ports []port, nodes bitset.Set) {
 	}
 	defer q.Release(q.Mark())
 	taken := q.Borrow(nil)
+	addTaken(q, ports, nodes, taken)
+	nodes.AndNot(taken)
+}
+
+// addTaken adds to taken at least those of among on which one of the ports is held.
+func addTaken(q *rule.Query, ports []port, among, taken bitset.Set) {
 	for _, p := range ports {
 		for _, pods := range rivals(q.Store, p) {
-			q.SelectSetOn(pods, nodes)
+			q.SelectSetOn(pods, among)
 			q.AddHosts(taken)
 		}
 	}
-	nodes.AndNot(taken)
 }
 
 func explain(s *rule.Survey) {

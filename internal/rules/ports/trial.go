@@ -3,6 +3,7 @@ package ports
 import (
 	"slices"
 
+	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/store"
 )
@@ -35,6 +36,8 @@ func (t *trial) clashes(p port) bool {
 }
 
 func (t *trial) Heeds(n *store.Nominee) bool { return slices.ContainsFunc(heldBy(&n.Spec), t.clashes) }
+
+func (t *trial) AddSwayed(nodes bitset.Set) { addTaken(t.q, t.wanted, t.q.Nodes(), nodes) }
 
 func (t *trial) Start(slot int) {
 	t.taken = t.taken[:0]

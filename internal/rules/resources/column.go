@@ -8,19 +8,19 @@ import (
 	"github.com/podfit/podfit/internal/cow"
 )
 
-// A column is one resource on every node. It has blocks only where the resource
-// is offered or used, so a rare one costs little.
-type column []*block
+// A column is one resource on every node. The zero value has none of it.
+type column struct {
+	blocks []*block // only where the resource is offered or used, so a rare one costs little
+	// above[n] is the slots whose free amount has more than n bits. It settles most
+	// comparisons for 64 nodes at once.
+	above []bitset.Set
+}
 
 // A block is a column's part for the 64 slots of one word of a bitset.
 type block struct {
 	free, allocatable [cow.PageSize]int64
 	offered           uint64 // the nodes that list the resource
 	live              uint64 // those, and the slots that use some
-
-	// above[n] is the slots whose free amount has more than n bits. It settles
-	// most comparisons for 64 nodes at once.
-	above [64]uint64
 }
 
 func magnitude(amount int64) int { return bits.Len64(uint64(max(amount, 0))) }
@@ -29,19 +29,24 @@ func magnitude(amount int64) int { return bits.Len64(uint64(max(amount, 0))) }
 var noBlock block
 
 func (c column) clone() column {
-	c = slices.Clone(c)
-	for w, b := range c {
+	c = column{slices.Clone(c.blocks), slices.Clone(c.above)}
+	for w, b := range c.blocks {
 		if b != nil {
 			copied := *b
-			c[w] = &copied
+			c.blocks[w] = &copied
 		}
+	}
+	for n := range c.above {
+		c.above[n] = slices.Clone(c.above[n])
 	}
 	return c
 }
 
+func (c column) isZero() bool { return c.blocks == nil }
+
 func (c column) block(w int) *block {
-	if w < len(c) && c[w] != nil {
-		return c[w]
+	if w < len(c.blocks) && c.blocks[w] != nil {
+		return c.blocks[w]
 	}
 	return &noBlock
 }
@@ -58,16 +63,20 @@ func (c column) used(slot int) int64 {
 
 func (c column) put(slot int, allocatable, used int64, offered bool) column {
 	w, i := slot>>6, slot&63
-	for len(c) <= w {
-		c = append(c, nil)
+	for len(c.blocks) <= w {
+		c.blocks = append(c.blocks, nil)
 	}
-	if c[w] == nil {
-		c[w] = new(block)
+	if c.blocks[w] == nil {
+		c.blocks[w] = new(block)
 	}
-	b, bit := c[w], uint64(1)<<i
+	b, bit := c.blocks[w], uint64(1)<<i
 	from, to := magnitude(b.free[i]), magnitude(allocatable-used)
-	for n := min(from, to); n < max(from, to); n++ {
-		b.above[n] ^= bit
+	c.above = bitset.Resize(c.above, max(len(c.above), to))
+	for n := from; n < to; n++ {
+		c.above[n] = c.above[n].With(slot)
+	}
+	for n := to; n < from; n++ {
+		c.above[n] = c.above[n].Without(slot)
 	}
 	b.allocatable[i], b.free[i] = allocatable, allocatable-used
 	b.offered, b.live = b.offered&^bit, b.live&^bit
@@ -80,10 +89,13 @@ func (c column) put(slot int, allocatable, used int64, offered bool) column {
 	if b.live != 0 {
 		return c
 	}
-	for c[w] = nil; len(c) > 0 && c[len(c)-1] == nil; {
-		c = c[:len(c)-1]
+	for c.blocks[w] = nil; len(c.blocks) > 0 && c.blocks[len(c.blocks)-1] == nil; {
+		c.blocks = c.blocks[:len(c.blocks)-1]
 	}
-	return bitset.Shrink(c)
+	if c.blocks = bitset.Shrink(c.blocks); c.isZero() {
+		return column{}
+	}
+	return c
 }
 
 func (c column) charge(slot int, amount int64) column {
@@ -96,14 +108,24 @@ func (c column) charge(slot int, amount int64) column {
 
 // keepFitting removes the nodes that have less than amount, which is positive, free.
 func (c column) keepFitting(nodes bitset.Set, amount int64) {
-	n := magnitude(amount) & 63
+	n := magnitude(amount)
+	if n > len(c.above) {
+		clear(nodes)
+		return
+	}
+	nodes.And(c.above[n-1])
+	if amount&(amount-1) == 0 { // a power of two, as the one pod is, leaves no doubt
+		return
+	}
+	var surely bitset.Set
+	if n < len(c.above) {
+		surely = c.above[n]
+	}
 	for w, word := range nodes {
-		b := c.block(w)
-		fitting := word & b.above[n]
-		for near := word & b.above[n-1] &^ fitting; near != 0; near &= near - 1 {
+		for near := word &^ surely.Word(w); near != 0; near &= near - 1 {
 			// Without a branch, which would be a toss-up.
-			fitting |= near & -near & uint64((amount-1-b.free[bits.TrailingZeros64(near)&63])>>63)
+			word &^= near & -near & uint64((c.blocks[w].free[bits.TrailingZeros64(near)&63]-amount)>>63)
 		}
-		nodes[w] = fitting
+		nodes[w] = word
 	}
 }

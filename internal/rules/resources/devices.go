@@ -41,7 +41,7 @@ func provided(q *rule.Query, name corev1.ResourceName) bool {
 		return DeviceClasses.Len(q.Store) == 0 || DeviceClasses.Get(q.Store, "", class) != nil
 	}
 	return providers.In(q.Store).Get(name).Len() > 0 ||
-		slices.Contains(q.Store.Withheld, DeviceClasses.Name()) && IsExtended(name) && table.In(q.Store).column(name) == nil
+		slices.Contains(q.Store.Withheld, DeviceClasses.Name()) && IsExtended(name) && table.In(q.Store).column(name).isZero()
 }
 
 // withoutClasses takes a resource that some node offers for a device plugin's, with a doubt.

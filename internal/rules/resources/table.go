@@ -53,7 +53,7 @@ func (t *Table) setColumn(name corev1.ResourceName, c column) {
 		t.memory = c
 	case name == corev1.ResourcePods:
 		t.pods = c
-	case c == nil:
+	case c.isZero():
 		delete(t.others, name)
 	case t.others == nil:
 		t.others = map[corev1.ResourceName]column{name: c}

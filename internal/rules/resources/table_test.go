@@ -63,7 +63,7 @@ func TestTableAgreesWithPlainSums(t *testing.T) {
 					table.SetOffers(at, nil)
 				}
 				table.Resize(0)
-				require.Zero(t, len(table.cpu)+len(table.memory)+len(table.pods)+len(table.others)+cap(table.pages))
+				require.Zero(t, len(table.cpu.blocks)+len(table.memory.blocks)+len(table.pods.blocks)+len(table.others)+cap(table.pages))
 				table = clone
 			},
 			"": func(t *rapid.T) {

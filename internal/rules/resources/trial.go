@@ -106,3 +106,20 @@ func (t *trial) Lack() (lack rule.Size) {
 	}
 	return lack
 }
+
+func (t *trial) Free(sum rule.Size, pods int) bool {
+	if len(demandOf(&t.q.Pod.Spec).Wanted.Others) > 0 {
+		return false
+	}
+	for i := range t.needs {
+		switch n := &t.needs[i]; n.Name {
+		case corev1.ResourceCPU:
+			n.free += sum[0]
+		case corev1.ResourceMemory:
+			n.free += sum[1]
+		default:
+			n.free += int64(pods)
+		}
+	}
+	return true
+}

@@ -45,6 +45,7 @@ func explain(s *rule.Survey) {
 		s.RecordRejected(keyed, func(nodes bitset.Set) { measure = c.keepWithinSkew(q, eligible, nodes) }, func() rule.Finding {
 			f.Reason, f.Resolvable, f.Detail = reason, true, skewDetail(s, c, measure, eligible)
 			f.Needs = fmt.Sprintf("a skew of at most %d over %s among pods with %s", c.MaxSkew, c.Key, c.Selector)
+			f.Alike = s.LabelValues(c.Key).Alike
 			skewed := f
 			f.Cause = func(n rule.Subject) string {
 				return fmt.Sprintf("it may spread with a skew of %d, but would make %s", c.MaxSkew, skewed.On(n.Slot).Found)

@@ -62,6 +62,17 @@ func (t *trial) Heeds(n *store.Nominee) bool {
 	return false
 }
 
+func (t *trial) term(c *followed) match.Term {
+	return match.Term{Selector: c.Selector, Namespaces: t.namespace[:]}
+}
+
+func (t *trial) AddSwayed(nodes bitset.Set) {
+	for i := range t.constraints {
+		t.q.SelectPods(t.term(&t.constraints[i]))
+		t.q.AddHosts(nodes)
+	}
+}
+
 func (t *trial) Start(slot int) {
 	if !t.counted {
 		t.count()
@@ -99,7 +110,7 @@ func (c *followed) include(count int64) {
 
 func (t *trial) Shift(id int, sign int64) {
 	for i := range t.constraints {
-		if c := &t.constraints[i]; c.pods.Has(t.q, id, match.Term{Selector: c.Selector, Namespaces: t.namespace[:]}) {
+		if c := &t.constraints[i]; c.pods.Has(t.q, id, t.term(c)) {
 			c.delta += sign
 		}
 	}

@@ -76,6 +76,7 @@ func describe(s *rule.Survey, kind corev1.Taint, values map[int]string, nodes bi
 			f.Taint = on(slot)
 			f.Found = "the taint " + f.Taint.ToString()
 		},
+		Alike: func(a, b int) bool { return values[a] == values[b] },
 	}
 	f.Distance = rule.Reserved
 	f.Cause = func(n rule.Subject) string {

@@ -79,7 +79,7 @@ func (a ailment) describe(f *rule.Finding, key string, conditions map[int]corev1
 		return ""
 	}
 	taint := f.Detail
-	f.Needs, f.Distance = "a node that is in service", rule.Ailing
+	f.Needs, f.Distance, f.Alike = "a node that is in service", rule.Ailing, nil
 	f.Detail = func(slot int, f *rule.Failure) {
 		taint(slot, f)
 		f.Found = "it " + a.state + why(slot)

@@ -93,7 +93,8 @@ func wanted(r *nodeaffinity.Required) string {
 func setFound(s *rule.Survey, f *rule.Finding, r *nodeaffinity.Required, otherwise string) {
 	if len(r.Terms) == 1 && len(r.Terms[0].Labels.Requirements()) == 1 {
 		label := r.Terms[0].Labels.Requirements()[0]
-		f.Detail, f.Equip = s.LabelDetail(label), rule.EquipWithLabel(label)
+		s.DetailLabel(f, label)
+		f.Equip = rule.EquipWithLabel(label)
 	} else {
 		f.Found = otherwise
 	}

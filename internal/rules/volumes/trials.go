@@ -3,6 +3,7 @@ package volumes
 import (
 	"slices"
 
+	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/store"
 )
@@ -136,6 +137,15 @@ func (t *limitTrial) Heeds(n *store.Nominee) bool {
 		}
 	}
 	return false
+}
+
+// AddSwayed adds the nodes that are not roomy.
+func (t *limitTrial) AddSwayed(nodes bitset.Set) {
+	for _, d := range t.wanted {
+		for disks := range len(t.wanted) {
+			attached.In(t.q.Store).rooms.Get(room{d.id.driver, disks}).AddTo(nodes)
+		}
+	}
 }
 
 func (t *limitTrial) Start(slot int) {

@@ -114,7 +114,8 @@ func explainZones(s *rule.Survey) {
 		for _, z := range u.zones() {
 			s.RecordRejected(s.Candidates, func(nodes bitset.Set) { z.nodes.Filter(&s.Query.Query, nodes) }, func() rule.Finding {
 				f := u.finding("node(s) had no available volume zone")
-				f.Needs, f.Detail = fmt.Sprintf("%s for the volume of claim %s", rule.Wanted(z.label), u.claim), s.LabelDetail(z.label)
+				f.Needs = fmt.Sprintf("%s for the volume of claim %s", rule.Wanted(z.label), u.claim)
+				s.DetailLabel(&f, z.label)
 				f.Equip = rule.EquipWithLabel(z.label)
 				return f
 			})

@@ -113,7 +113,7 @@ func rows(nodes int) []row {
 		dear(versus("sampling", "sampling-preempt", "Compile and Preempt in a full cluster", "the same on its default tenth of the nodes", full, major)),
 		dear(inMB(upstream("in-use-memory", "Memory of a cluster in use", "the scheduler's cache and the objects that it keeps", "Memory"+inUse, major))),
 	)
-	for _, as := range [][2]string{{"text", "String"}, {"json", "MarshalJSON"}} {
+	for _, as := range [][2]string{{"text", "String"}, {"brief", "JSON, `Brief` as the commands print it"}, {"json", "JSON of every node"}} {
 		all = append(all, row{
 			id: "explain-" + as[0], work: "Compile, Explain and " + as[1], against: failing,
 			ours: "Explain" + main + "as=" + as[0] + "/shape=*/impl=podfit", theirs: "Explain" + main + "as=message/shape=*/impl=upstream",
