@@ -38,6 +38,7 @@ func putClaim(s fit.State, key claimKey, claim *resourcev1.ResourceClaim) {
 	if old, ok := claims.Get(s, key); ok {
 		for _, u := range usesBy(key, old) {
 			edit(s, &uses, deviceOf(u.result), func(v use) bool { return v.claim == key })
+			renewPool(s, deviceOf(u.result).poolID)
 		}
 		for _, pod := range podsOf(old) {
 			edit(s, &claimsOfPod, pod, func(k claimKey) bool { return k == key })
@@ -50,6 +51,7 @@ func putClaim(s fit.State, key claimKey, claim *resourcev1.ResourceClaim) {
 	claims.Put(s, key, claim)
 	for _, u := range usesBy(key, claim) {
 		edit(s, &uses, deviceOf(u.result), func(use) bool { return false }, u)
+		renewPool(s, deviceOf(u.result).poolID)
 	}
 	for _, pod := range podsOf(claim) {
 		edit(s, &claimsOfPod, pod, func(k claimKey) bool { return k == key }, key)

@@ -37,8 +37,7 @@ type cycle struct {
 	buffer   []byte
 	searches map[string]*search // by the key of the nodes
 	members  map[string]bool    // by kind of device and selectors
-	scores   map[string]int64   // by node
-	short    map[string]bool    // by filtered node, whether the allocator found too little
+	filtered map[*corev1.Node]*search
 
 	unavailable []*resourcev1.ResourceClaim // allocated, and out of some node's reach
 }
@@ -93,8 +92,7 @@ func start(q fit.Question) (fit.Cycle, error) {
 		}
 	}
 	c.timeouts, c.devices = timeoutsOf(q.Args), newInventory(q.State, c.release, c.freed)
-	c.searches, c.members, c.scores = map[string]*search{}, map[string]bool{}, map[string]int64{}
-	c.short = map[string]bool{}
+	c.searches, c.members, c.filtered = map[string]*search{}, map[string]bool{}, map[*corev1.Node]*search{}
 	return fit.Cycle{
 		Unchecked: c.olderWays(), Filter: c.filter, Score: c.score, Stock: c.stock, Reserve: c.reserve,
 		Describe: c.describe, PostFilter: c.postFilter,
@@ -125,7 +123,7 @@ func (c *cycle) filter(node *corev1.Node) (string, error) {
 		return "cannot fit resource", nil
 	}
 	s := c.searchLike(node)
-	if c.short[node.Name] = s.reason == noAllocation; s.reason != "" || s.err != nil {
+	if c.filtered[node] = s; s.reason != "" || s.err != nil {
 		return s.reason, s.err
 	}
 	var reason string
@@ -138,7 +136,6 @@ func (c *cycle) filter(node *corev1.Node) (string, error) {
 			}
 		}
 	}
-	c.scores[node.Name] = s.score
 	return reason, nil
 }
 
@@ -236,10 +233,11 @@ func (c *cycle) score(node *corev1.Node) int64 {
 	if len(c.wanted)+len(c.extended) == 0 {
 		return 0
 	}
-	sum, filtered := c.scores[node.Name]
-	if !filtered {
-		sum = c.searchLike(node).score
+	s := c.filtered[node]
+	if s == nil {
+		s = c.searchLike(node)
 	}
+	sum := s.score
 	for _, claim := range c.allocated {
 		sum += preference(claim, claim.Status.Allocation)
 	}

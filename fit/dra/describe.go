@@ -10,8 +10,8 @@ import (
 // describe says what a node has of the classes that the pod asks for, as the allocator
 // gives no reason. It does not run the allocator.
 func (c *cycle) describe(node *corev1.Node) (words string, busy bool) {
-	short, filtered := c.short[node.Name]
-	if filtered && !short {
+	searched := c.filtered[node]
+	if searched != nil && searched.reason != noAllocation {
 		return "", false
 	}
 	wanted := map[string]int64{} // by the requests so far that name a class and no more
@@ -36,7 +36,7 @@ func (c *cycle) describe(node *corev1.Node) (words string, busy bool) {
 			}
 		}
 	}
-	if short {
+	if searched != nil {
 		return "no free devices that meet its constraints, tolerations and alternatives", len(c.devices.slicesFor(node)) > 0
 	}
 	return "", false

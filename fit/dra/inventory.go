@@ -1,7 +1,9 @@
 package dra
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -25,6 +27,9 @@ type inventory struct {
 	shared    []*pool                                  // those with a slice that names no node, in order
 	rules     map[string][]*resourcev1.DeviceTaintRule // by the pool that they select, or anyPool
 	selectors map[*corev1.NodeSelector]*nodeaffinity.NodeSelector
+
+	sort   string // of the question's summaries
+	buffer []byte
 }
 
 const anyPool = ""
@@ -128,7 +133,9 @@ func (v *inventory) appendKey(key []byte, node *corev1.Node, l *likeness) []byte
 			}
 		}
 	}
-	for _, p := range v.poolsOf(node.Name) {
+	ids, _ := poolsOfNode.Get(v.State, node.Name)
+	for _, id := range ids {
+		p, _ := pools.Get(v.State, id)
 		if !p.simple {
 			return append(append(key, '!'), node.Name...)
 		}
@@ -136,14 +143,46 @@ func (v *inventory) appendKey(key []byte, node *corev1.Node, l *likeness) []byte
 		place, _ := slices.BinarySearchFunc(v.shared, p, func(a, b *pool) int { return a.compare(b.poolID) })
 		key = append(key, 'p')
 		number(place)
-		for _, s := range p.slices {
-			key = append(append(key, 's'), s.shape[:]...)
-			for i := range s.devices {
-				key = v.appendDevice(key, deviceID{p.poolID, s.Spec.Devices[i].Name}, &s.devices[i], l)
-			}
-		}
+		sum := v.summarize(p, l)
+		key = append(key, sum[:]...)
 	}
 	return key
+}
+
+// A summary is the digest of what searches of one sort can see of a simple pool.
+type summary struct {
+	sort string
+	sum  digest
+}
+
+// keptSummaries is how many sorts a pool remembers. A cluster's claims read few sets of attributes.
+const keptSummaries = 8
+
+// summarize spares most questions the walk over each device of each node.
+func (v *inventory) summarize(p *pool, l *likeness) digest {
+	if v.sort == "" {
+		v.sort = fmt.Sprintf("%t %t %t %q", v.features.ConsumableCapacity, l.seesUsed, l.all, l.ids)
+	}
+	// The pod's own claims and the taint rules are no part of a pool.
+	own := len(v.freed) > 0 || len(v.rules) > 0 && len(v.rules[anyPool])+len(v.rules[p.name]) > 0
+	known := ptr.Deref(p.summaries.Load(), nil)
+	for i := 0; i < len(known) && !own; i++ {
+		if known[i].sort == v.sort {
+			return known[i].sum
+		}
+	}
+	v.buffer = v.buffer[:0]
+	for _, s := range p.slices {
+		v.buffer = append(append(v.buffer, 's'), s.shape[:]...)
+		for i := range s.devices {
+			v.buffer = v.appendDevice(v.buffer, deviceID{p.poolID, s.Spec.Devices[i].Name}, &s.devices[i], l)
+		}
+	}
+	sum := sha256.Sum256(v.buffer)
+	if !own {
+		p.summaries.Store(new(append([]summary{{v.sort, digest(sum[:])}}, known[:min(len(known), keptSummaries-1)]...)))
+	}
+	return digest(sum[:])
 }
 
 func (v *inventory) appendDevice(key []byte, id deviceID, d *device, l *likeness) []byte {

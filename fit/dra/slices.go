@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -39,6 +40,15 @@ type pool struct {
 	// simple is set if all name the same node and generation, and no two devices
 	// have the same name. Then the names in it have no effect on the allocator.
 	simple bool
+	// summaries are made on demand. A change to the uses of its devices replaces the pool.
+	summaries atomic.Pointer[[]summary]
+}
+
+// renewPool is called when the uses of a pool's devices change.
+func renewPool(s fit.State, id poolID) {
+	if old, ok := pools.Get(s, id); ok {
+		pools.Put(s, id, &pool{poolID: id, slices: old.slices, simple: old.simple})
+	}
 }
 
 // A slice is a ResourceSlice with the digests that tell whether nodes are alike.

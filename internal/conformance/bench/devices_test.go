@@ -26,7 +26,7 @@ const (
 	gpuResource = "example.com/gpu"
 	gpusPerNode = 8
 
-	everyNode = `{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration, profiles: [{percentageOfNodesToScore: 100}]}`
+	everyNode = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\nprofiles: [{percentageOfNodesToScore: 100}]"
 )
 
 // gpuCases are ways to ask for GPUs. The one with no request asks for the extended resource.

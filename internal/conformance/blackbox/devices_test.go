@@ -65,6 +65,9 @@ func drawDevices(t *rapid.T, pods int) trial {
 		pod.Status.StartTime = new(metav1.Unix(int64(i+1), 0)) // so that no two victims tie
 		c.objects = append(c.objects, draw(t, rapid.Custom(func(t *rapid.T) []runtime.Object { return gen.ClaimDevices(t, pod) }))...)
 	}
+	if c.config != "" {
+		unifyNamesakes(c.objects)
+	}
 	c.objects = slices.DeleteFunc(c.objects, func(object runtime.Object) bool {
 		keepTo(underTest, object)
 		// Given several slices, the score of 1.35 depends on that order too.
@@ -72,6 +75,24 @@ func drawDevices(t *rapid.T, pods int) trial {
 		return ok && underTest.Minor() == 35 && !strings.HasSuffix(slice.Name, "-a")
 	})
 	return c
+}
+
+// unifyNamesakes makes a pool's devices of one name alike. The resource scores remember
+// by name that a device matched, so otherwise they depend on what they have seen before.
+func unifyNamesakes(objects []runtime.Object) {
+	first := map[[3]string]resourcev1.Device{}
+	for _, object := range objects {
+		s, ok := object.(*resourcev1.ResourceSlice)
+		for i := 0; ok && i < len(s.Spec.Devices); i++ {
+			d := &s.Spec.Devices[i]
+			id := [3]string{s.Spec.Driver, s.Spec.Pool.Name, d.Name}
+			if earlier, seen := first[id]; seen {
+				d.Attributes, d.Capacity = earlier.Attributes, earlier.Capacity
+			} else {
+				first[id] = *d
+			}
+		}
+	}
 }
 
 // keepTo drops the fields that an older API server would, and what

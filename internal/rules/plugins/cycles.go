@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/config"
 	"github.com/podfit/podfit/internal/parts"
 	"github.com/podfit/podfit/internal/rule"
@@ -68,7 +69,8 @@ type verdict struct {
 type cycles [2]struct {
 	serial   uint64
 	list     []cycle
-	verdicts map[int]verdict // by slot
+	asked    bitset.Set
+	refusals map[int]verdict // by slot
 }
 
 // started returns the cycles of a group, which are none for a pod that names its
@@ -79,7 +81,8 @@ func (g group) started(q *rule.Query) []cycle {
 	}
 	s := &rule.Scratch[cycles](q)[g]
 	if s.serial != q.Serial {
-		clear(s.verdicts)
+		clear(s.asked)
+		clear(s.refusals)
 		s.serial, s.list = q.Serial, g.start(s.list[:0], q, View{Store: q.Store})
 	}
 	return s.list
@@ -112,11 +115,12 @@ func (g group) start(list []cycle, q *rule.Query, v View) []cycle {
 
 func (g group) verdict(q *rule.Query, slot int) verdict {
 	list, s := g.started(q), &rule.Scratch[cycles](q)[g]
-	v, known := s.verdicts[slot]
-	if known && len(list) > 0 {
-		return v
+	if len(list) == 0 {
+		return verdict{}
+	} else if s.asked.Has(slot) {
+		return s.refusals[slot]
 	}
-	v = verdict{}
+	var v verdict
 	for i := 0; i < len(list) && v.reason == "" && v.err == nil; i++ {
 		if c := &list[i]; c.Filter != nil {
 			v.plugin = c.Name
@@ -124,10 +128,12 @@ func (g group) verdict(q *rule.Query, slot int) verdict {
 			v.err = c.wrap(v.err)
 		}
 	}
-	if s.verdicts == nil {
-		s.verdicts = map[int]verdict{}
+	if s.asked = s.asked.With(slot); v.reason == "" && v.err == nil {
+		return verdict{}
+	} else if s.refusals == nil {
+		s.refusals = map[int]verdict{}
 	}
-	s.verdicts[slot] = v
+	s.refusals[slot] = v
 	return v
 }
 
