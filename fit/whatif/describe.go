@@ -115,11 +115,15 @@ func (ts *terms) find(t match.Term) (found *term, isNew bool) {
 
 // tie marks the families that a trial must place in its Simulation. To be counted
 // by a spread is no reason: such pods come last in the plan, where they upset none.
+// Nor is anti-affinity by hostname, which limit states exactly.
 func (g *grower) tie() {
 	all := terms{g.families, map[string]*term{}}
 	for _, f := range g.families {
-		f.tied = f.tied || f.opaque() || f.first.from != "" || len(f.attracts)+len(f.repels)+len(f.spreads)+len(f.ports) > 0
-		for _, t := range slices.Concat(f.attracts, f.repels) {
+		ties := slices.Concat(f.attracts, slices.DeleteFunc(slices.Clone(f.repels), func(t match.Term) bool {
+			return t.TopologyKey == corev1.LabelHostname && !rule.SeesNode(t.Selector)
+		}))
+		f.tied = f.tied || f.opaque() || f.first.from != "" || len(ties)+len(f.spreads)+len(f.ports) > 0
+		for _, t := range ties {
 			if found, isNew := all.find(t); isNew {
 				for _, other := range found.selected {
 					other.tied = true
@@ -132,13 +136,14 @@ func (g *grower) tie() {
 // limit turns ports, and anti-affinity and spreads by hostname, into limits on
 // the pods of one node.
 func (g *grower) limit() {
-	all := terms{slices.DeleteFunc(slices.Clone(g.families), func(f *family) bool { return !f.tied }), map[string]*term{}}
+	all := terms{g.families, map[string]*term{}}
 	// impose returns the family's own rule under a term.
 	impose := func(f *family, t match.Term) *pack.Rule {
 		found, isNew := all.find(t)
 		for i := 0; isNew && i < len(found.selected); i++ {
-			other := found.selected[i]
-			other.limits = append(other.limits, pack.Rule{ID: found.id, Counted: true, Limit: pack.NoLimit})
+			if other := found.selected[i]; other.tied || t.Kind == match.RequiredAntiAffinity {
+				other.limits = append(other.limits, pack.Rule{ID: found.id, Counted: true, Limit: pack.NoLimit})
+			}
 		}
 		i := slices.IndexFunc(f.limits, func(r pack.Rule) bool { return r.ID == found.id })
 		if i < 0 {

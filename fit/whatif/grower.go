@@ -65,7 +65,7 @@ func (g *grower) setAside() error {
 	slices.SortStableFunc(g.classes, func(a, b *class) int { return cmp.Compare(b.any.priority, a.any.priority) })
 	wanting := g.classes[:0]
 	for _, k := range g.classes {
-		if len(k.source.Spec.SchedulingGates) > 0 && !g.Accept.Has(fit.SchedulingGates) {
+		if g.isGated(k) {
 			g.gated = append(g.gated, k)
 			continue
 		}
@@ -84,6 +84,10 @@ func (g *grower) setAside() error {
 	}
 	g.classes = wanting
 	return nil
+}
+
+func (g *grower) isGated(k *class) bool {
+	return len(k.source.Spec.SchedulingGates) > 0 && !g.Accept.Has(fit.SchedulingGates)
 }
 
 func (g *grower) usePresentNodes() error {
@@ -331,7 +335,7 @@ func (g *grower) refuse(growth *Growth, sim *fit.Simulation, spares []string, k 
 			failed = verdict.Failed
 		}
 	}
-	if slices.Contains(g.gated, k) {
+	if g.isGated(k) {
 		failed |= fit.SchedulingGates
 	}
 	for i := from; i < k.count; i++ {

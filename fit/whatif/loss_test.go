@@ -231,17 +231,3 @@ func TestScaleDownsReplay(t *testing.T) {
 	})
 	require.Positive(t, removed)
 }
-
-func BenchmarkRemovals(b *testing.B) {
-	_, cluster := generated(clusters.Config{Seed: 1, Nodes: 1000})
-	b.Run("each", func(b *testing.B) {
-		for b.Loop() {
-			must(whatif.Removable(cluster.Simulate()))
-		}
-	})
-	b.Run("together", func(b *testing.B) {
-		for b.Loop() {
-			b.ReportMetric(float64(len(must(whatif.ScaleDown(cluster.Simulate(), nil)).Nodes)), "nodes")
-		}
-	})
-}

@@ -79,6 +79,7 @@ func TestProvision(t *testing.T) {
 		},
 		"apart, and the rest between": {nil, groups{a}, demands{copies(30, "name: p", cpu("1")), copies(10, "name: q, "+web, apart+", "+cpu("1"))}, []int{10}, 10, 0},
 		"repelled by another":         {nil, groups{a}, demands{copies(2, "name: p, "+web, ""), copies(2, "name: q", apart)}, []int{2}, 1, 0},
+		"repelled, and spread":        {nil, groups{a}, demands{copies(2, "name: p, "+web, spread("")), copies(2, "name: q", apart)}, []int{2}, 1, 0},
 		"a port":                      {nil, groups{a}, demands{copies(2, "name: p", port), copies(3, "name: q", port+", priority: 1")}, []int{5}, 5, 0},
 		"a host spread held at 0":     {full, groups{a}, demands{copies(6, "name: p, "+web, byHost+", "+cpu("1"))}, []int{6}, 6, 0},
 		"a host spread that piles up": {nil, groups{a}, demands{copies(12, "name: p, "+web, byHost+", "+cpu("1"))}, []int{3}, 3, 0},

@@ -155,3 +155,19 @@ func TestEverydayShapesAreSeries(t *testing.T) {
 		}
 	}
 }
+
+// A Rank visits each replica so far, so their number must not grow with the replicas.
+func TestReplicasThatAttractEachOtherTakeFewRanks(t *testing.T) {
+	var documents []string
+	for i := range 20 {
+		documents = append(documents, node(fmt.Sprint("a", i), ""))
+	}
+	base, _ := simulate(documents...)
+	object := parse(workload("Deployment", "web", "", affinity("podAffinity", corev1.LabelTopologyZone)))[0]
+	for _, n := range []int{200, 2000} {
+		asked := 0 // about each node for each Rank
+		plan := must(whatif.Planner{Destinations: func(string) bool { asked++; return true }}.Grow(t.Context(), base.Simulate(), object, n))
+		require.Len(t, plan.Placed, n)
+		require.Equal(t, 2*len(documents), asked, "one Rank, and the start of a series")
+	}
+}

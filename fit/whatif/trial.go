@@ -256,13 +256,18 @@ func (t *trial) open(group int, useful func(node string) (bool, error)) (bin int
 
 // add is the part of open that changes the Simulation.
 func (t *trial) add(group int, useful func(node string) (bool, error)) (kept bool, err error) {
-	name, start := t.g.groups[group].name(t.counts[group]), t.sim.Checkpoint()
-	defer t.sim.Release(start)
-	if err, kept = t.g.groups[group].add(t.ctx, t.sim, name), true; err == nil && useful != nil {
-		kept, err = useful(name)
+	name, start := t.g.groups[group].name(t.counts[group]), fit.Checkpoint{}
+	if useful != nil {
+		start = t.sim.Checkpoint()
+		defer t.sim.Release(start)
 	}
-	if err != nil || !kept {
-		return false, errors.Join(err, t.sim.Rollback(start))
+	if err := t.g.groups[group].add(t.ctx, t.sim, name); err != nil {
+		return false, err
+	}
+	if useful != nil {
+		if kept, err := useful(name); !kept || err != nil {
+			return false, errors.Join(err, t.sim.Rollback(start))
+		}
 	}
 	t.names, t.slots = append(t.names, name), append(t.slots, storeOf(t.sim).FindNode(name))
 	t.counts[group]++
