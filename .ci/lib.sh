@@ -15,10 +15,10 @@ die() {
 	exit 1
 }
 
-# modules prints the directory of each Go module. That of the peers takes minutes to
-# compile, so only the nightly workflow runs it.
+# modules prints the directory of each Go module. That of the peers has only
+# benchmarks, which the nightly workflow runs.
 modules() {
-	git ls-files --cached --others --exclude-standard go.mod '*/go.mod' ':!internal/conformance/peers' | sed 's,/\?go.mod$,,; s,^$,.,' | sort
+	git ls-files --cached --others --exclude-standard go.mod '*/go.mod' | sed 's,/\?go.mod$,,; s,^$,.,' | sort
 }
 
 # hungry runs a compiler or linter with more memory, which saves it time.

@@ -21,6 +21,7 @@ var (
 	seeds  = flag.String("seeds", "1,2,3", "seeds of the generated cases, separated by commas")
 	replay = flag.Bool("replay", true, "have the scheduler's filters judge podfit's plans")
 	peer   = flag.Bool("peer", true, "run the peer too")
+	stride = flag.Int("stride", 1, "have the autoscaler try only every nth node alone, and scale its time up")
 )
 
 // skipPeer ends a benchmark with podfit's outcome, if the peer is not to run.

@@ -23,12 +23,12 @@ func generated(seed uint64, mix workload.Mix) world {
 	return slices.Collect(workload.New(workload.Config{Seed: seed, Nodes: 1000, Mix: mix}).Objects())
 }
 
-// simulateRemovals has the autoscaler try each node, and returns those that can go.
+// simulateRemovals has the autoscaler try some nodes, and returns those that can go.
 // With persist each that can is gone for the next.
 func simulateRemovals(b *testing.B, w world, order []string, persist bool) (removable []string, spent time.Duration) {
 	s, destinations := w.snapshot(b), map[string]bool{}
-	for _, name := range order {
-		destinations[name] = true
+	for _, node := range all[*corev1.Node](w) {
+		destinations[node.Name] = true
 	}
 	spent = cpuTime(b, func() {
 		s.Fork()
@@ -53,10 +53,18 @@ func BenchmarkAutoscalerRemoval(b *testing.B) {
 			var err error
 			spent := cpuTime(b, func() { losses, err = whatif.Removable(cluster.Simulate()) })
 			require.NoError(b, err)
-			ours := len(slices.DeleteFunc(slices.Clone(losses), func(l whatif.Loss) bool { return !l.Fits() }))
+			var asked []whatif.Loss
+			var names []string
+			ours := 0
+			for i := 0; i < len(losses); i += *stride {
+				if asked, names = append(asked, losses[i]), append(names, losses[i].Domain); losses[i].Fits() {
+					ours++
+				}
+			}
 			skipPeer(b, outcome{float64(ours), spent})
-			theirs, theirTime := simulateRemovals(b, w, cluster.Nodes(), false)
-			for _, loss := range losses {
+			theirs, theirTime := simulateRemovals(b, w, names, false)
+			theirTime = theirTime * time.Duration(len(losses)) / time.Duration(len(asked))
+			for _, loss := range asked {
 				if loss.Fits() != slices.Contains(theirs, loss.Domain) {
 					plan, err := whatif.Remove(cluster.Simulate(), nil, loss.Domain)
 					require.NoError(b, err)
