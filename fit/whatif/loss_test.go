@@ -190,6 +190,15 @@ func TestScaleDown(t *testing.T) {
 	require.True(t, reduction.Fits())
 }
 
+func TestOneRoomyNodeSettlesALoss(t *testing.T) {
+	two := func(spec string) *fit.Simulation {
+		sim, _ := simulate(node("a1", ""), node("a2", ""), pod("name: p, "+owned, "nodeName: a1, "+spec), pod("name: q, "+owned, "nodeName: a1, "+spec))
+		return sim
+	}
+	require.True(t, must(whatif.Planner{}.Settles(two(cpu("1")), "a1", true)))
+	require.False(t, must(whatif.Removable(two("containers: [{name: c, ports: [{containerPort: 80, hostPort: 80}]}]"), "a1"))[0].Fits(), "room is not all that they need")
+}
+
 func TestAProtectedNodeStays(t *testing.T) {
 	sim, _ := simulate(strings.Replace(node("a1", ""), "name: a1", "name: a1, annotations: {karpenter.sh/do-not-disrupt: 'true'}", 1), node("a2", ""))
 	require.Equal(t, whatif.Protected, must(whatif.Removable(sim, "a1"))[0].Problems[0].Cause)

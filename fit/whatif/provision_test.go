@@ -77,6 +77,10 @@ func TestProvision(t *testing.T) {
 		"after a new node": {
 			append(full, node("b1", "")), groups{a}, demands{copies(8, "name: p, "+web, spread("")+", "+cpu("1"))}, []int{1}, 1, 0,
 		},
+		"old and new in turn": {
+			append(full, node("b1", ""), node("b2", "")), groups{a}, demands{copies(16, "name: p, "+web, spread("")+", "+cpu("1"))}, []int{2}, 2, 0,
+		},
+		"near, in one zone":           {nil, groups{a, b}, demands{copies(12, "name: p, "+web, affinity("podAffinity", corev1.LabelTopologyZone)+", "+cpu("1"))}, []int{3, 0}, 3, 0},
 		"apart, and the rest between": {nil, groups{a}, demands{copies(30, "name: p", cpu("1")), copies(10, "name: q, "+web, apart+", "+cpu("1"))}, []int{10}, 10, 0},
 		"repelled by another":         {nil, groups{a}, demands{copies(2, "name: p, "+web, ""), copies(2, "name: q", apart)}, []int{2}, 1, 0},
 		"repelled, and spread":        {nil, groups{a}, demands{copies(2, "name: p, "+web, spread("")), copies(2, "name: q", apart)}, []int{2}, 1, 0},

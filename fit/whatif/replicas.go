@@ -198,17 +198,13 @@ func (s *placer) placeReplicas(w *workload, running []*member, n int) error {
 }
 
 func placeCopies(s scheduler, pod *corev1.Pod, n int) (Plan, error) {
-	nameless := *pod
-	if nameless.Name = ""; pod.GenerateName == "" && pod.Name != "" {
-		nameless.GenerateName = pod.Name + "-"
-	}
-	c, err := recreated(s.sim, &nameless)
+	pod = nameless(pod)
+	c, err := recreated(s.sim, pod)
 	if err != nil {
 		return Plan{}, err
 	}
-	c.from = ""
 	p := newPlacer(s)
-	_, err = p.placeAlike(designOf(c, &nameless), n, 0)
+	_, err = p.placeAlike(designOf(c, pod), n, 0)
 	return p.plan, cmp.Or(err, p.quotas.save())
 }
 

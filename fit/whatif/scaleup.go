@@ -72,8 +72,8 @@ type Refusal struct {
 	Failed fit.Rules `json:"failed,omitempty"`
 }
 
-// ScaleUp asks how many nodes of a group some pending pods need. It is
-// [Provision] for one group.
+// ScaleUp asks how many nodes of a group some pending pods need. It is short for
+// [Provision] with one group and the [Demands] of the pods.
 func ScaleUp(sim *fit.Simulation, group NodeGroup, pods []*corev1.Pod) (Growth, error) {
 	return Planner{}.ScaleUp(context.Background(), sim, group, pods)
 }
@@ -93,7 +93,7 @@ func (p Planner) ScaleUp(ctx context.Context, sim *fit.Simulation, group NodeGro
 // that runs already is moved.
 //
 // It leaves in the Simulation the new nodes, their DaemonSet and static pods, and
-// the pods that it placed.
+// the pods that it placed, for further questions. For the answer alone, use [Estimate].
 func Provision(sim *fit.Simulation, groups []NodeGroup, demands []Demand) (Growth, error) {
 	return Planner{}.Provision(context.Background(), sim, groups, demands)
 }

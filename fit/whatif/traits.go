@@ -90,6 +90,13 @@ func (t *traits) isSelectedBy(term *match.Term) bool {
 	return term.Matches(t.labels, t.namespace, t.namespaceLabels)
 }
 
+// onlyAttracts reports whether a replica takes nothing but room from the next, and
+// opens no domain for it.
+func (t *traits) onlyAttracts() bool {
+	return len(t.repels)+len(t.spreads)+len(t.ports) == 0 && !t.opaque() &&
+		!slices.ContainsFunc(t.attracts, func(term match.Term) bool { return rule.SeesNode(term.Selector) })
+}
+
 // huddles reports whether replicas must share a node.
 func (t *traits) huddles() bool {
 	return slices.ContainsFunc(t.attracts, func(term match.Term) bool {

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/pack"
 )
 
@@ -27,6 +28,9 @@ type trial struct {
 	counts  []int    // by group, the bins
 	markers map[int]string
 	shut    []bool // by site, whether it gets no more nodes
+
+	suitable bitset.Set // the nodes that passed the last Filter
+	looked   int        // how many bins there were then
 }
 
 // A step is one tied pod on a bin, or else on a present node.
@@ -160,7 +164,9 @@ func (t *trial) fill() error {
 		before := t.left[item]
 		if t.g.classes[item].tied {
 			for placed := true; placed && err == nil && t.left[item] > 0; {
-				placed, err = t.placeTied(item)
+				// The first may be the first of its kind, which affinity treats apart.
+				steady := before-t.left[item] > 1 && t.steps[len(t.steps)-1].bin >= 0 && t.g.classes[item].onlyAttracts()
+				placed, err = t.placeTied(item, steady)
 			}
 			return effort{t.left[item] < before, t.left[item] == 0}, err
 		}
@@ -182,28 +188,20 @@ func (t *trial) next(item int) (*candidate, error) {
 }
 
 // placeTied puts one pod on a present node, on the first new one that takes it, or
-// on one more.
-func (t *trial) placeTied(item int) (placed bool, err error) {
+// on one more. If steady, the nodes that the last pod could take still serve.
+func (t *trial) placeTied(item int, steady bool) (placed bool, err error) {
 	c, err := t.next(item)
+	s := step{item: item, bin: -1}
+	if err = cmp.Or(err, t.ctx.Err()); err == nil && !steady {
+		s.node, err = t.look(c)
+	}
 	if err != nil {
 		return false, err
 	}
-	if err := cmp.Or(t.ctx.Err(), t.sim.Filter(c.pod, &t.result)); err != nil {
-		return false, err
+	if s.unchecked = t.result.Unchecked(); s.node != "" {
+		return true, t.take(c, s)
 	}
-	s, feasible := step{item: item, bin: -1, unchecked: t.result.Unchecked()}, t.feasible()
-	if feasible.Intersects(storeOf(t.g.sim).Nodes()) { // since other pods have been placed
-		if s.node, err = t.bestPresent(c); err != nil {
-			return false, err
-		} else if s.node != "" {
-			return true, t.take(c, s)
-		}
-		if err := t.sim.Filter(c.pod, &t.result); err != nil {
-			return false, err
-		}
-		feasible = t.feasible()
-	}
-	s.bin = t.layout.First(item, func(bin int) bool { return feasible.Has(t.slots[bin]) })
+	s.bin = t.layout.First(item, func(bin int) bool { return bin >= t.looked || t.suitable.Has(t.slots[bin]) })
 	for refused := []int(nil); s.bin < 0; {
 		group := t.layout.Choose(item, func(site int) bool { return t.isOpen(site) && !slices.Contains(refused, site) })
 		if group < 0 {
@@ -223,8 +221,16 @@ func (t *trial) placeTied(item int) (placed bool, err error) {
 	return true, t.take(c, s)
 }
 
-// bestPresent returns the best node of t.result that was there before, or "".
-func (t *trial) bestPresent(c *candidate) (string, error) {
+// look finds the nodes that take a pod. It returns the best of those that were there
+// before, as one may have come to fit since other pods were placed, or else "".
+func (t *trial) look(c *candidate) (string, error) {
+	if err := t.sim.Filter(c.pod, &t.result); err != nil {
+		return "", err
+	}
+	t.suitable, t.looked = append(t.suitable[:0], t.feasible()...), len(t.layout.Bins)
+	if !t.suitable.Intersects(storeOf(t.g.sim).Nodes()) {
+		return "", nil
+	}
 	t.result.Keep(func(node string) bool {
 		return hasNode(t.g.sim, node) && (t.Destinations == nil || t.Destinations(node))
 	})

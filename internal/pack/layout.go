@@ -24,7 +24,12 @@ type Layout struct {
 	itemFrom, familyFrom []int
 	sizeFrom             int
 	size                 []int64 // to which sizeFrom applies
+
+	blocks [][]int64 // what mostFree has returned, or empty if a bin has changed since
 }
+
+// blockSize is how many bins a search passes over at once (BenchmarkTenfoldPods).
+const blockSize = 16
 
 // A Sizing is a way to choose the shape of a new bin.
 type Sizing int
@@ -75,6 +80,9 @@ func (l *Layout) expect(item, n int) {
 
 // Open adds an empty bin, and returns its number.
 func (l *Layout) Open(shape int) int {
+	if len(l.Bins)%blockSize == 0 {
+		l.blocks = append(l.blocks, nil)
+	}
 	l.Bins = append(l.Bins, Bin{})
 	l.Bins[len(l.Bins)-1].empty(l.Problem, shape)
 	l.opened[shape]++
@@ -85,6 +93,7 @@ func (l *Layout) Open(shape int) int {
 // Put adds copies of an item to a bin, whether or not they fit.
 func (l *Layout) Put(bin int, load Load) {
 	l.Bins[bin].put(&l.Items[load.Item], load)
+	l.blocks[bin/blockSize] = l.blocks[bin/blockSize][:0]
 	l.expect(load.Item, -load.Count)
 }
 
@@ -107,9 +116,7 @@ func (l *Layout) First(item int, accept func(bin int) bool) int {
 	if !slices.Equal(l.size, it.Size) {
 		l.size, l.sizeFrom = it.Size, 0
 	}
-	for l.sizeFrom < len(l.Bins) && !fits(it.Size, l.Bins[l.sizeFrom].free) {
-		l.sizeFrom++
-	}
+	l.sizeFrom = l.withRoom(it.Size, l.sizeFrom)
 	family := &l.familyFrom[it.Family]
 	for *family < len(l.Bins) && l.Bins[*family].allows(it) == 0 {
 		*family++
@@ -126,6 +133,35 @@ func (l *Layout) First(item int, accept func(bin int) bool) int {
 		}
 	}
 	return -1
+}
+
+// withRoom returns the first bin from one on that has room for a size, or len(l.Bins).
+func (l *Layout) withRoom(size []int64, bin int) int {
+	for bin < len(l.Bins) {
+		if bin%blockSize == 0 && bin+blockSize <= len(l.Bins) && !fits(size, l.mostFree(bin/blockSize)) {
+			bin += blockSize
+		} else if fits(size, l.Bins[bin].free) {
+			break
+		} else {
+			bin++
+		}
+	}
+	return bin
+}
+
+// mostFree returns the most that any bin of a whole block has free, in each dimension.
+func (l *Layout) mostFree(block int) []int64 {
+	most := &l.blocks[block]
+	if len(*most) == 0 {
+		bins := l.Bins[block*blockSize:][:blockSize]
+		*most = append(*most, bins[0].free...)
+		for i := range bins {
+			for d, free := range bins[i].free {
+				(*most)[d] = max((*most)[d], free)
+			}
+		}
+	}
+	return *most
 }
 
 // Choose returns the best shape for a new bin that is to take an item, among the
