@@ -33,6 +33,7 @@ type status struct {
 	// pending counts the pods that should run and do not, those of blocked included.
 	pending int
 	blocked []obstacle // what keeps pods from being created or evicted
+	old     []obstacle // what keeps pods of an earlier template from running
 	waiting obstacle   // stands for the pending pods that nothing else accounts for
 }
 
@@ -41,6 +42,7 @@ type obstacle struct {
 	Problem
 	design *design // nil if the pod is one that runs
 	kin    any     // equal for obstacles that one explanation serves, or nil
+	old    bool    // whether the pod has an earlier template
 }
 
 func (a *account) doubt(reason string) { a.uncertain = cmp.Or(a.uncertain, reason) }
@@ -76,6 +78,10 @@ func (a *account) obstacles(s status) (list []obstacle) {
 	s.waiting.Count = s.pending
 	for _, o := range list {
 		s.waiting.Count -= o.Count
+	}
+	for _, o := range s.old { // each stands for a pod that waits, while there is one
+		o.Count, o.old = min(o.Count, max(0, s.waiting.Count)), true
+		list, s.waiting.Count = append(list, o), s.waiting.Count-o.Count
 	}
 	if s.waiting.Count > 0 {
 		s.waiting.Cause = Waiting

@@ -198,6 +198,10 @@ func TestApplyDeployments(t *testing.T) {
 		"after Recreate has emptied the old one": {
 			earlier: list(quota("count/replicasets.apps: 1"), d("", app(1, "1"))), applied: list(d("strategy: {type: Recreate}", app(2, "1"))), want: list("pending 0/0/1 over-quota:1"),
 		},
+		"an old pod is pending too": {
+			live:    list(oldSet("replicas: 2", app(1, "3")), oldPod("p", "nodeName: a1, "+app(1, "3")), oldPod("q", app(1, "3")), pod("name: x", "nodeName: b1, "+cpu("2"))),
+			applied: list(quota("pods: 3"), d("replicas: 2", app(2, "3"))), want: list("pending 1/0/2 over-quota:1 unschedulable:1 deadlock:1"),
+		},
 		"a manifest wins": {applied: list(d("", app(1, "1")), asStored(d("", app(1, "9")))), want: list("fits 1/1/1")},
 		"a pod that is not ready goes first": {
 			live:    list(oldSet("replicas: 2", app(1, "3")), oldPod("p", "nodeName: a1, "+app(1, "3")), oldPod("q", "nodeName: b1, "+app(1, "3"))+notReady),
@@ -275,6 +279,9 @@ func TestApplyStatefulSets(t *testing.T) {
 		},
 		"a quota on claims": {
 			applied: list(quota("persistentvolumeclaims: 1"), storageClass, s("replicas: 3, "+claims, app(1, "1"))), want: list("pending 1/1/3 over-quota:2"), message: "its claim is refused",
+		},
+		"or on those of the default class": {
+			applied: list(quota("fast.storageclass.storage.k8s.io/persistentvolumeclaims: 1"), storageClass, s("replicas: 3, "+claims, app(1, "1"))), want: list("pending 1/1/3 over-quota:2"),
 		},
 		"a limit on claims": {
 			applied: list(limitRange("type: PersistentVolumeClaim, min: {storage: 1Gi}"), s(claims, app(1, "1"))), want: list("pending 0/0/1 not-admitted:1"),

@@ -53,6 +53,7 @@ func (p *plane) blockers(old []*member, obstacles []obstacle) (names []string, e
 	helps, tried := false, map[any]bool{}
 	for _, o := range obstacles {
 		switch {
+		case o.old:
 		case o.Cause == OverQuota && o.design != nil:
 			if admitted, _ := quotas.admit(o.design, 1); admitted > 0 {
 				helps, opened = true, nil

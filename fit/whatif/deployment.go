@@ -248,6 +248,9 @@ func (d *deployment) status() status {
 	} else if d.noSet != "" && s.pending > 0 {
 		s.blocked = []obstacle{{Problem: Problem{Pod: s.waiting.Pod, Count: s.pending, Cause: OverQuota, Message: d.noSet}}}
 	}
+	for i := 0; i < len(d.old) && s.pending > 0; i++ {
+		s.old = append(s.old, d.old[i].account.obstacles(status{blocked: d.old[i].blocked()})...)
+	}
 	return s
 }
 
