@@ -49,3 +49,38 @@ func TestPlannerStopsWithItsContext(t *testing.T) {
 	}
 	require.Equal(t, before, state(t, sim))
 }
+
+func TestQuestionsComposeAndKeepNoCheckpoint(t *testing.T) {
+	deployment, replica := object(workload("Deployment", "web", "", cpu("3"))), one[*corev1.Pod](pod("name: p, "+owned, cpu("3")))
+	group := whatif.NodeGroup{Template: one[*corev1.Node](node("c", ""))}
+	for name, place := range map[string]func(*fit.Simulation) whatif.Plan{
+		"Place": func(sim *fit.Simulation) whatif.Plan { return must(whatif.Place(sim, deployment)) },
+		"Grow":  func(sim *fit.Simulation) whatif.Plan { return must(whatif.Grow(sim, replica, 1)) },
+		"Apply": func(sim *fit.Simulation) whatif.Plan { return must(whatif.Apply(sim, deployment))[0].Plan },
+		"FirstFit": func(sim *fit.Simulation) whatif.Plan {
+			return must(whatif.FirstFit(sim, []*corev1.Pod{replica}, list("a1")))
+		},
+		"ScaleUp": func(sim *fit.Simulation) whatif.Plan {
+			must(0, whatif.Cordon(sim, "a1"))
+			return must(whatif.ScaleUp(sim, group, []*corev1.Pod{replica})).Plan
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			sim, _ := simulate(node("a1", ""))
+			from := place(sim).Placed[0].Node
+			require.NoError(t, sim.Set(object(node("b1", ""))))
+			require.Equal(t, list("b1"), nodesOf(must(whatif.Remove(sim, nil, from))))
+
+			// The pod still has its requests, so it fits beside no other.
+			require.NoError(t, sim.Set(object(node("d1", ""))))
+			require.NoError(t, sim.Set(object(pod("name: other", "nodeName: d1, "+cpu("2")))))
+			require.Equal(t, " unschedulable:1", causes(must(whatif.Drain(sim, nil, "b1"))))
+
+			must(whatif.Outages(sim, ""))
+			must(whatif.ScaleDown(sim, nil))
+			_, err := whatif.Drain(sim, nil, "none")
+			require.ErrorIs(t, err, fit.ErrUnknownNode)
+			require.False(t, whatif.Journals(sim))
+		})
+	}
+}

@@ -9,8 +9,8 @@ type Cause string
 // Why a pod does not run.
 const (
 	Unschedulable Cause = "unschedulable" // no node takes it
-	Malformed     Cause = "malformed"     // the scheduler gives up on it
-	NotAdmitted   Cause = "not-admitted"  // a LimitRange, PriorityClass or RuntimeClass refuses it
+	Malformed     Cause = "malformed"     // the scheduler gives up on it, or its stored workload is invalid
+	NotAdmitted   Cause = "not-admitted"  // a LimitRange or a class refuses it, or the server refuses its workload
 	OverQuota     Cause = "over-quota"    // a ResourceQuota refuses it
 	Waiting       Cause = "waiting"       // its controller waits for another pod before it creates this one
 )
@@ -25,10 +25,10 @@ const (
 )
 
 // A Problem is a pod that does not run, or does not leave its node. Replicas
-// that are yet to be created share one.
+// that are yet to be created share one. It encodes to JSON.
 type Problem struct {
 	Pod   string `json:"pod"`            // named as in a Placement
-	Count int    `json:"count"`          // how many pods it stands for
+	Count int    `json:"count"`          // how many of the Plan's Pending it stands for
 	Node  string `json:"node,omitempty"` // the node that it is on, leaves or is meant for
 	Cause Cause  `json:"cause"`
 	// Message gives the cause in a sentence, and names the budget, quota or other
@@ -38,7 +38,7 @@ type Problem struct {
 	Why *fit.Explanation `json:"-"`
 }
 
-// A Victim is a pod that the scheduler preempts.
+// A Victim is a pod that the scheduler preempts. It encodes to JSON.
 type Victim struct {
 	Pod  string `json:"pod"`
 	From string `json:"from"` // the node that it loses

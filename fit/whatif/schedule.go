@@ -181,8 +181,8 @@ func (s *scheduler) run(queue []*candidate, choose chooser) (Plan, error) {
 
 // FirstFit puts each pod, in the order given, on the first of the nodes that
 // takes it, whatever the scores. A pod that runs already is moved. Pods that find
-// no node are tried again after the others. The Plan's Why covers every node of
-// the cluster, listed or not.
+// no node are tried again after the others. The first that is left stands for
+// them all in the Plan's Problems, and Why covers every node, listed or not.
 //
 // It leaves the pods that it placed in the Simulation.
 func FirstFit(sim *fit.Simulation, pods []*corev1.Pod, nodes []string) (Plan, error) {

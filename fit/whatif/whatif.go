@@ -1,6 +1,8 @@
 // Package whatif asks a [fit.Simulation] what autoscalers, deschedulers and
-// webhooks ask: what happens if some objects are applied, whether a workload's replicas schedule, whether nodes can be
-// drained, how many more nodes would help, and which running pods break a rule.
+// webhooks ask: what happens if some objects are applied, whether a workload's
+// replicas schedule, whether nodes can be drained, how many more nodes would help,
+// and which running pods break a rule. A [Planner] asks the same with options and a
+// context.
 //
 // Placement is greedy, like the scheduler's: one pod at a time, on its best node,
 // never undone. A pod that is stuck might have fitted in another arrangement.
@@ -34,13 +36,13 @@ var errNilSimulation = errors.New("the simulation is nil")
 // zero value has no pods and fits.
 type Plan struct {
 	Placed  []Placement `json:"placed"`  // in the order of placing
-	Pending int         `json:"pending"` // how many found no node
+	Pending int         `json:"pending"` // how many do not run, or cannot leave
 
-	// The first pod that found no node, and why.
+	// The first of the Problems, and why.
 	Stuck string           `json:"stuck,omitempty"`
 	Why   *fit.Explanation `json:"why,omitempty"`
 
-	// Problems lists every pending pod with its cause.
+	// Problems has the pending pods with their causes. Its Counts add up to Pending.
 	Problems []Problem `json:"problems,omitempty"`
 	Victims  []Victim  `json:"victims,omitempty"` // the pods that are preempted
 	Lost     []string  `json:"lost,omitempty"`    // pods that a drain deletes and nothing recreates

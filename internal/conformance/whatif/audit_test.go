@@ -57,7 +57,7 @@ func replayAudit(t require.TestingT, w world, seen census) {
 			require.Empty(t, v.Elsewhere)
 		} else if best := w.without(pod).best(t, replacement(pod), pod.Spec.NodeName); v.Elsewhere == "" {
 			require.Empty(t, best, v.Pod)
-		} else if !v.Unchecked.Has(fit.VolumeBinding | fit.VolumeLimits) {
+		} else if len(replacement(pod).Spec.Volumes) == len(pod.Spec.Volumes) { // the oracle makes no ephemeral claims
 			require.Contains(t, best, v.Elsewhere, v.Pod)
 			seen["movable"]++
 		}
