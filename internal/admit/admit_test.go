@@ -83,6 +83,10 @@ func TestSpecDefaults(t *testing.T) {
 			`resources: {requests: {cpu: 2, hugepages-2Mi: 4Mi}, limits: {cpu: 2, hugepages-2Mi: 4Mi}},
 			containers: [{resources: {requests: {cpu: 1, hugepages-2Mi: 4Mi}, limits: {cpu: 1, hugepages-2Mi: 4Mi}}}]`,
 		},
+		"no pod limit unless every container has one": {
+			"resources: {requests: {memory: 1Gi}}, containers: [{resources: {limits: {cpu: 1}}}, {}]",
+			"resources: {requests: {cpu: 1, memory: 1Gi}}, containers: [{resources: {requests: {cpu: 1}, limits: {cpu: 1}}}, {}]",
+		},
 		"spread keys": {
 			"topologySpreadConstraints: [{maxSkew: 1, topologyKey: z, whenUnsatisfiable: DoNotSchedule, matchLabelKeys: [absent, app], labelSelector: {}}]",
 			`topologySpreadConstraints: [{maxSkew: 1, topologyKey: z, whenUnsatisfiable: DoNotSchedule, matchLabelKeys: [absent, app],

@@ -119,6 +119,7 @@ func TestQuotas(t *testing.T) {
 		{claim, "hard: {fast.storageclass.storage.k8s.io/requests.storage: 5Gi, pods: 0}", "requests.storage", 2},
 		{claim, "hard: {persistentvolumeclaims: 1}, scopeSelector: {matchExpressions: [{scopeName: VolumeAttributesClass, operator: In, values: [gold]}]}", "persistentvolumeclaims", 1},
 		{admit.CountCharge("jobs.batch"), "hard: {count/jobs.batch: 4}", "count/jobs.batch", 4},
+		{admit.CountCharge("jobs.batch"), "hard: {count/jobs.batch: 4}, scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: DoesNotExist}]}", "", unlimited},
 	} {
 		quota := parse[corev1.ResourceQuota](t, "{metadata: {name: q}, spec: {"+c.quota+"}, status: {used: {cpu: 1}}}")
 		room, refusal := c.charge.Room(quota)
