@@ -60,6 +60,7 @@ func compileWith(pod *corev1.Pod, origin Origin, compile func(manifest bool) err
 	if pod == nil {
 		return ErrNilPod
 	}
+	fetch(pod)
 	err := origin.Check()
 	if err == nil {
 		err = compile(origin.IsManifest(pod))

@@ -35,7 +35,7 @@ var podKind = store.Kind{
 
 func readPod(object runtime.Object, manifest bool) (_ func(*store.Store, store.Key) error, err error) {
 	pod, p := object.(*corev1.Pod), new(rule.Pod)
-	if index.Finished(pod) {
+	if fetch(pod); index.Finished(pod) {
 		return Forget, nil
 	}
 	_, placed := pod.Annotations[placedAnnotation]

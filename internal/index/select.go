@@ -10,10 +10,9 @@ import (
 	"github.com/podfit/podfit/internal/match"
 )
 
-// maxListedNamespaces is the most namespaces whose pods are looked up one
-// namespace at a time. With more, each pod's namespace is tested instead
-// (BenchmarkNamespaceSelector).
-const maxListedNamespaces = 64
+// A selection looks up the pods of its namespaces if those are few and it may select
+// many pods. Otherwise each pod's namespace is tested (BenchmarkNamespaceSelector).
+const maxListedNamespaces, maxTestedPods = 64, 256
 
 // SelectPods selects the pods that match all the terms. Here a namespace
 // selector sees known namespaces only.
@@ -51,15 +50,13 @@ func (q *Query) require(terms []match.Term) (scope bitset.Set) {
 		q.pods.Require(t.Selector)
 		switch {
 		case q.everywhere(t):
-		case t.NamespaceSelector.IsNothing():
-			q.pods.RequireNamespace(t.Namespaces)
 		case scope == nil:
 			scope = q.namespacesOf(t)
 		default:
 			scope.And(q.namespacesOf(t))
 		}
 	}
-	if scope != nil && scope.Len() <= maxListedNamespaces {
+	if scope != nil && q.pods.AtMost() > maxTestedPods && scope.Len() <= maxListedNamespaces {
 		q.names = q.names[:0]
 		for id := range scope.All() {
 			q.names = append(q.names, q.namespaces.Key(id))
@@ -77,10 +74,12 @@ func (q *Query) everywhere(t *match.Term) bool {
 
 func (q *Query) namespacesOf(t *match.Term) bitset.Set {
 	scope := q.borrow(len(q.namespaces.Used()) + 1) // never nil
-	scope.Copy(q.namespaceLabels.All())
-	q.nodes.Reset(&q.namespaceLabels)
-	q.nodes.Require(t.NamespaceSelector)
-	q.nodes.Narrow(scope)
+	if clear(scope); !t.NamespaceSelector.IsNothing() {
+		scope.Copy(q.namespaceLabels.All())
+		q.nodes.Reset(&q.namespaceLabels)
+		q.nodes.Require(t.NamespaceSelector)
+		q.nodes.Narrow(scope)
+	}
 	for _, name := range t.Namespaces {
 		if id := q.namespaces.Find(name); id >= 0 {
 			scope.Add(id)

@@ -1,6 +1,8 @@
 package index
 
 import (
+	"math/bits"
+
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/cow"
 	"github.com/podfit/podfit/internal/labelindex"
@@ -16,8 +18,10 @@ type Tally struct {
 // Reset makes every number 0, in time proportional to the slots touched.
 func (t *Tally) Reset(words int) {
 	for w, word := range t.Nodes {
-		if word != 0 {
+		if word&(word-1) != 0 {
 			*(*[cow.PageSize]int64)(t.amounts[w<<6:]) = [cow.PageSize]int64{}
+		} else if word != 0 {
+			t.amounts[w<<6|bits.TrailingZeros64(word)] = 0
 		}
 	}
 	t.Nodes = t.Nodes.Zero(words)

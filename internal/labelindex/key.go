@@ -91,10 +91,21 @@ func (k Key) Values() iter.Seq2[string, *cow.Set] {
 	}
 }
 
+// fewValues is the most for which trying each beats looking up a member's, as with zones.
+const fewValues = 8
+
 // Groups yields the objects of each value that a member of pending has. It
-// uses pending up.
+// may use pending up.
 func (k Key) Groups(pending bitset.Set) iter.Seq[*cow.Set] {
 	return func(yield func(*cow.Set) bool) {
+		if k.Len() <= fewValues {
+			for id := range k.entry.labels.All() {
+				if group := k.index.labels.At(id); group.Intersects(pending) && !yield(group) {
+					return
+				}
+			}
+			return
+		}
 		k.Objects().Narrow(pending)
 		for w := range pending {
 			for pending[w] != 0 {

@@ -46,7 +46,10 @@ func NewLabels(m map[string]string) Labels {
 func (l Labels) Refill(m map[string]string) Labels {
 	list := slices.Grow(l.list[:0], len(m))
 	for key, value := range m {
-		list = append(list, Label{Key: key, Value: value, hash: Hash(key)})
+		list = append(list, Label{Key: key, Value: value})
+	}
+	for i := range list { // apart, so that the keys are fetched from memory together
+		list[i].hash = Hash(list[i].Key)
 	}
 	return linked(list)
 }

@@ -27,7 +27,7 @@ func explain(s *rule.Survey) {
 		return
 	}
 	s.Entangled |= s.Rule.ID | nodeaffinity.Rule.ID
-	if slices.ContainsFunc(hard.List, func(c Constraint) bool { return c.honorTaints }) {
+	if hard.honorTaints() {
 		s.Entangled |= taints.Rule.ID
 	}
 	countable := hard.keyed(q)

@@ -94,17 +94,27 @@ func orDefaults(q *rule.Query, own, defaults *Constraints) *Constraints {
 	return &s.defaults
 }
 
-// inclusion is worked out once for each query.
-func inclusion(q *rule.Query) Inclusion {
+func inclusion(q *rule.Query) Inclusion { return inclusionFor(q, true) }
+
+// inclusionFor works each part out once for each query, and the taints only if they are wanted.
+func inclusionFor(q *rule.Query, withTaints bool) Inclusion {
 	s := rule.Scratch[scratch](q)
-	if in := &s.included; s.serial != q.Serial {
-		s.serial, in.Affinity, in.Taints = q.Serial, in.Affinity.Zero(q.Words()), in.Taints.Zero(q.Words())
+	in := &s.included
+	if s.serial != q.Serial {
+		s.serial, in.Affinity, in.Taints = q.Serial, in.Affinity.Zero(q.Words()), in.Taints[:0]
 		in.Affinity.Copy(q.Nodes())
-		in.Taints.Copy(q.Nodes())
 		nodeaffinity.Filter(q, in.Affinity)
+	}
+	if withTaints && len(in.Taints) == 0 {
+		in.Taints = in.Taints.Zero(q.Words())
+		in.Taints.Copy(q.Nodes())
 		taints.Filter(q, in.Taints)
 	}
-	return s.included
+	return *in
+}
+
+func (cs *Constraints) honorTaints() bool {
+	return slices.ContainsFunc(cs.List, func(c Constraint) bool { return c.honorTaints })
 }
 
 func without(q *rule.Query, kind string) rule.Loss {
@@ -117,7 +127,7 @@ func without(q *rule.Query, kind string) rule.Loss {
 
 func filter(q *rule.Query, nodes bitset.Set) {
 	if hard := hardOf(q); len(hard.List) > 0 {
-		hard.Filter(&q.Query, inclusion(q), nodes)
+		hard.Filter(&q.Query, inclusionFor(q, hard.honorTaints()), nodes)
 	}
 }
 
@@ -126,6 +136,6 @@ func rawScores(q *rule.Query, nodes bitset.Set) (bool, error) {
 	if len(soft.List) == 0 {
 		return false, soft.Err
 	}
-	soft.Score(&q.Query, inclusion(q), nodes)
+	soft.Score(&q.Query, inclusionFor(q, soft.honorTaints()), nodes)
 	return true, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podfit/podfit/internal/admit"
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/parts"
 	"github.com/podfit/podfit/internal/rule"
@@ -55,13 +56,21 @@ type tolerations struct {
 	assumed []corev1.Taint // keys and effects that a suggestion takes to be tolerated
 }
 
-var noTolerations tolerations
+var (
+	noTolerations tolerations
+	// Most pods have only what the API server gives them.
+	usual = tolerations{plain: taint.Compile(admit.AppendDefaultTolerations(nil))}
+)
 
 func compile(p *rule.Pod, pod *corev1.Pod) error {
 	list := pod.Spec.Tolerations
 	source, sourced := p.Annotations[trim.ConfigSource]
 	static := sourced && source != "api"
 	if len(list) == 0 && !static {
+		return nil
+	}
+	if own, ok := admit.CutDefaultTolerations(list); ok && len(own) == 0 && !static {
+		parts.Add(&p.Parts, &usual)
 		return nil
 	}
 	t := &tolerations{plain: taint.Compile(list), static: static}
