@@ -7,8 +7,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/internal/explain"
+	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/rules/plugins"
+	"github.com/podfit/podfit/internal/rules/spread"
 	"github.com/podfit/podfit/internal/rules/taints"
 	"github.com/podfit/podfit/internal/rules/volumes"
 	"github.com/podfit/podfit/internal/store"
@@ -52,8 +54,10 @@ func (l lab) Add(node *corev1.Node, p *rule.Pod) bool {
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return taints.IsPassing(t.Key) })
 	return l.try(node, p, func() error {
 		volumes.CopyCSINode(s, model, newNode)
+		var labelled bool // indexing their labels is most of the work, and few pods read them
+		l.query(p, func(q *rule.Query) { labelled = len(p.Terms)+len(spread.Hard(q))+len(l.Config().Plugins) > 0 })
 		for _, id := range s.PodsOn(s.FindNode(model)).AppendTo(nil) {
-			if err := l.copyIfOnEveryNode(int(id)); err != nil {
+			if err := l.copyIfOnEveryNode(int(id), labelled); err != nil {
 				return err
 			}
 		}
@@ -62,13 +66,15 @@ func (l lab) Add(node *corev1.Node, p *rule.Pod) bool {
 }
 
 // copyIfOnEveryNode gives the new node its own static or DaemonSet pod.
-func (l lab) copyIfOnEveryNode(id int) error {
+func (l lab) copyIfOnEveryNode(id int, labelled bool) error {
 	s := &l.store
 	if _, static := s.Spec(id).Annotations[corev1.MirrorPodAnnotationKey]; !static && s.ControllerKind(id) != "DaemonSet" {
 		return nil
 	}
 	meta, facts := s.Meta(id), s.Facts(id)
-	meta.Name += newNode
+	if meta.Name += newNode; !labelled {
+		meta.Labels = match.Labels{}
+	}
 	if err := bind(s, &meta, &facts, s.Spec(id), newNode); err != nil || len(l.Config().Plugins) == 0 {
 		return err
 	}
@@ -76,7 +82,7 @@ func (l lab) copyIfOnEveryNode(id int) error {
 }
 
 // try sets a node, lets furnish add to it, and reports whether the pod then fits it.
-func (l lab) try(node *corev1.Node, p *rule.Pod, furnish func() error) bool {
+func (l lab) try(node *corev1.Node, p *rule.Pod, furnish func() error) (fits bool) {
 	s := &l.store
 	puts, err := readNode(node)
 	if err != nil {
@@ -89,8 +95,6 @@ func (l lab) try(node *corev1.Node, p *rule.Pod, furnish func() error) bool {
 	if l.Config().Plugins.Set(s, store.Key{Name: node.Name}, node) != nil || furnish() != nil {
 		return false
 	}
-	q := l.queries.Get()
-	defer l.queries.Put(q)
-	q.Reset(s, l.Config().ProfileOf(p), p)
-	return q.Abort() == nil && q.Check(s.FindNode(node.Name)) == 0 && q.Err == nil
+	l.query(p, func(q *rule.Query) { fits = q.Abort() == nil && q.Check(s.FindNode(node.Name)) == 0 && q.Err == nil })
+	return fits
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/rule"
-	"github.com/podfit/podfit/internal/store"
 )
 
 // What the scheduler and the API server do as a pod is bound, besides binding it.
@@ -32,13 +31,12 @@ func (s *State) boundLabels(labels match.Labels, slot int) match.Labels {
 
 // reserve lets each rule set aside what a pod needs on its node. name is the one
 // that it was bound under.
-func (s *State) reserve(st *store.Store, p *rule.Pod, slot int, name string) {
-	q := s.queries.Get()
-	defer s.queries.Put(q)
-	q.Reset(st, s.Config().ProfileOf(p), p)
-	for r := range q.Rules {
-		if r.Reserve != nil {
-			r.Reserve(q, slot, name)
+func (s *State) reserve(p *rule.Pod, slot int, name string) {
+	s.query(p, func(q *rule.Query) {
+		for r := range q.Rules {
+			if r.Reserve != nil {
+				r.Reserve(q, slot, name)
+			}
 		}
-	}
+	})
 }

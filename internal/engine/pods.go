@@ -177,7 +177,7 @@ func (s *State) Place(p *rule.Pod, node string) error {
 		err = s.placeWithPlugins(p, meta.Name, node, func() error { return bind(st, &meta, &p.Facts, &p.Spec, node) })
 		if err == nil {
 			s.replicas = replicas
-			s.reserve(st, p, slot, meta.Name)
+			s.reserve(p, slot, meta.Name)
 		}
 		return err
 	})

@@ -45,6 +45,14 @@ func (s *State) Ask(p *rule.Pod, run func(*rule.Query) error) error {
 	return nil
 }
 
+// query runs a query under a lock that the caller holds.
+func (s *State) query(p *rule.Pod, run func(*rule.Query)) {
+	q := s.queries.Get()
+	defer s.queries.Put(q)
+	q.Reset(&s.store, s.Config().ProfileOf(p), p)
+	run(q)
+}
+
 // Answer filters into r, scores r, or does both. On an error it empties r.
 func (s *State) Answer(p *rule.Pod, r *Result, filter, score bool) error {
 	err := s.Ask(p, func(q *rule.Query) error {

@@ -36,6 +36,7 @@ type Query struct {
 	single      bitset.Set // the memory of BorrowSingle
 	singleSlot  int
 	names       []string
+	masks       []uint64 // by namespace
 	candidates  []int32
 	domains     []Domain
 	census      census

@@ -2,6 +2,7 @@ package index
 
 import (
 	"iter"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -28,17 +29,29 @@ func (q *Query) SelectPods(terms ...match.Term) {
 // keepInScope unselects the pods of other namespaces.
 func (q *Query) keepInScope(scope bitset.Set) {
 	q.pods.List = slices.DeleteFunc(q.pods.List, func(id int32) bool { return !scope.Has(q.namespaceOf(int(id))) })
-	for w, word := range q.pods.Bits {
-		if word == 0 {
-			continue
-		}
-		homes, kept := q.homes.word(w), uint64(0)
-		for ; word != 0; word &= word - 1 { // without a branch, which would be a toss-up
-			n := homes[bits.TrailingZeros64(word)&63]
-			kept |= word & -word & -(scope[n>>6] >> (n & 63) & 1)
-		}
-		q.pods.Bits[w] = kept
+	if len(q.pods.Bits) == 0 {
+		return
 	}
+	q.masks = bitset.Resize(q.masks[:0], len(scope)*64)
+	for namespace := range scope.All() {
+		q.masks[namespace] = math.MaxUint64
+	}
+	for w, word := range q.pods.Bits {
+		if word != 0 {
+			q.pods.Bits[w] = masked(word, q.homes.word(w), q.masks)
+		}
+	}
+}
+
+// masked keeps the pods of a word whose namespace's mask is set. It has no branch on
+// that, which would be a toss-up, and stands alone so that it all fits in registers.
+//
+//go:noinline
+func masked(word uint64, homes *[64]int32, masks []uint64) (kept uint64) {
+	for ; word != 0; word &= word - 1 {
+		kept |= word & -word & masks[homes[bits.TrailingZeros64(word)&63]]
+	}
+	return kept
 }
 
 // require starts a selection of pods. It borrows the set of namespaces that the caller
