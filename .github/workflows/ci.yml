@@ -40,6 +40,7 @@ jobs:
         with:
           go-version: "1.26"
           cache-dependency-path: "**/go.sum"
+      - run: bash .ci/run cover cross
       - run: bash .ci/fuzz 5m
       - name: Keep the failing inputs
         if: failure()
