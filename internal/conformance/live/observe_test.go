@@ -101,7 +101,7 @@ func observeWorkload(own dump, manifest runtime.Object) (r workloadResult, stick
 				r.Causes = append(r.Causes, whatif.Unschedulable)
 			case isPod && runs(pod):
 				r.Running++
-				if pod.Spec.Containers[0].Image == templateOf(manifest).Containers[0].Image {
+				if pod.Spec.Containers[0].Image == templateOf(manifest).Containers[0].Image && pod.Annotations[sickly] == "" { // as none is that is applied
 					r.Updated++
 				}
 			}
