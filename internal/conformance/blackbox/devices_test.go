@@ -62,6 +62,9 @@ func drawDevices(t *rapid.T, pods int) trial {
 		if rename(pod, fmt.Sprint("q", i)); c.place || i%4 != 0 {
 			pod.Spec.Volumes, pod.Spec.Affinity, pod.Spec.TopologySpreadConstraints, pod.Spec.NodeSelector = nil, nil, nil, nil
 		}
+		if c.place && len(pod.Labels) == 0 { // budgets pass over such a pod, until binding gives it its node's zone
+			pod.Labels = map[string]string{"placed": "yes"}
+		}
 		pod.Status.StartTime = new(metav1.Unix(int64(i+1), 0)) // so that no two victims tie
 		c.objects = append(c.objects, draw(t, rapid.Custom(func(t *rapid.T) []runtime.Object { return gen.ClaimDevices(t, pod) }))...)
 	}
