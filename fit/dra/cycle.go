@@ -254,8 +254,9 @@ func (c *cycle) reserve(node *corev1.Node) error {
 	releaseClaims(c.State, c.key)
 	consumer := resourcev1.ResourceClaimConsumerReference{Resource: "pods", Name: c.key.Name, UID: c.Pod.UID}
 	hold := func(claim resourcev1.ResourceClaim, allocation *resourcev1.AllocationResult) {
-		others := released(&claim, c.key.Name).Status.ReservedFor
-		claim.Status.Allocation, claim.Status.ReservedFor = allocation, append(others, consumer)
+		claim.Status.ReservedFor = released(&claim, c.key.Name).Status.ReservedFor
+		claim.Status.ReservedFor = append(claim.Status.ReservedFor, consumer)
+		claim.Status.Allocation = allocation
 		putClaim(c.State, keyOf(&claim), &claim)
 	}
 	for _, claim := range c.allocated {
