@@ -22,9 +22,7 @@ func startedAt(second int64) podEdit {
 	return func(p *corev1.Pod) { p.Status.StartTime = &metav1.Time{Time: time.Unix(second, 0)} }
 }
 
-func twoCPUs(name string, labels ...string) *corev1.Node {
-	return with(node(name, labels...), offering("cpu", "2"))
-}
+func twoCPUs(name string) *corev1.Node { return with(node(name), offering("cpu", "2")) }
 
 func allowing(disruptions int32, labels ...string) *policyv1.PodDisruptionBudget {
 	return &policyv1.PodDisruptionBudget{

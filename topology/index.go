@@ -28,7 +28,12 @@ type Index struct {
 
 type indexBox = opaque.Box[index.Shared]
 
-func (x *Index) shared() *index.Shared { return opaque.Open(x) }
+func (x *Index) shared() *index.Shared {
+	if x == nil {
+		return nil
+	}
+	return opaque.In(&x.indexBox)
+}
 
 // SetNode adds or updates a node. It fails for a nil or nameless one.
 func (x *Index) SetNode(node *corev1.Node) error {

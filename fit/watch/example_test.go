@@ -10,8 +10,7 @@ import (
 )
 
 func ExampleInformers() {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
+	ctx, stop := context.WithCancel(context.Background())
 	// In a program: informers.NewSharedInformerFactory(client, 0)
 	factory := newFactory(node("a"), node("b"))
 
@@ -25,5 +24,6 @@ func ExampleInformers() {
 		log.Fatal(err)
 	}
 	fmt.Println(cluster.Nodes())
+	stop()
 	// Output: [a b]
 }

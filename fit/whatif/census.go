@@ -137,6 +137,7 @@ func (c *census) newTenant(held *store.Store, id int) (t *tenant, err error) {
 	if t.traits, t.malformed = traitsOf(c.sim, d.candidate); t.malformed == nil {
 		t.needs, t.malformed = needsOf(c.sim, d.candidate)
 	}
+	t.malformed = cmp.Or(t.malformed, scoringFault(c.sim, d.candidate))
 	t.doubtful = t.doubtful || t.malformed != nil || t.reach == rule.Anywhere || c.mayWait(pod) ||
 		slices.ContainsFunc(t.spreads, func(s spreadTerm) bool { return s.minDomains > 1 }) || // which the loss may fall below
 		c.mayExceedQuota(pod.Namespace, held.Spec(id), d.spec())

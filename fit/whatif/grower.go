@@ -49,7 +49,7 @@ func (p Planner) grow(ctx context.Context, sim *fit.Simulation, groups []NodeGro
 	if g.classes, err = classify(g.sim, demands); err != nil {
 		return nil, err
 	}
-	for _, step := range []func() error{g.setAside, g.usePresentNodes, g.describe, g.search} {
+	for _, step := range []func() error{g.setAside, g.usePresentNodes, g.describe, g.search, g.vet} {
 		if err := cmp.Or(step(), g.err, ctx.Err()); err != nil {
 			return nil, err
 		}
@@ -137,6 +137,20 @@ func (g *grower) search() (err error) {
 		g.bound = g.problem.Bound(g.best.packed(false)) // as other pods are on the new nodes
 	}
 	return err
+}
+
+// vet fails if a node has been added for a pod that the scheduler cannot score.
+func (g *grower) vet() error {
+	for i, k := range g.classes {
+		if g.best.left[i] < k.count-k.settled && scoringFault(g.probes, k.any) != nil {
+			named, err := k.member(g.sim, k.settled)
+			if err != nil {
+				return err
+			}
+			return scoringFault(g.probes, named)
+		}
+	}
+	return nil
 }
 
 // order returns the lots with the hardest first, or the most urgent.

@@ -82,6 +82,16 @@ func TestAPodThatCannotBeScoredHoldsItsNode(t *testing.T) {
 	require.Equal(t, whatif.Malformed, must(whatif.ScaleDown(sim, map[string]float64{"a1": 1})).Kept[0].Cause)
 }
 
+func TestAPodThatCannotBeScoredFailsOnlyTheScaleUpThatPlacesIt(t *testing.T) {
+	soft, groups := strings.Replace(malformed, "DoNotSchedule", "ScheduleAnyway", 1), []whatif.NodeGroup{groupOf("a", 4, 0)}
+	twins := func(spec string) []whatif.Demand {
+		return whatif.Demands(one[*corev1.Pod](pod("name: p, namespace: default, uid: p", spec)), one[*corev1.Pod](pod("name: q, namespace: default, uid: q", spec)))
+	}
+	require.Len(t, must(whatif.Estimate(new(fit.Simulation), groups, twins(soft+", "+cpu("5")))).Refused, 2)
+	_, err := whatif.Estimate(new(fit.Simulation), groups, twins(soft))
+	require.ErrorContains(t, err, `Pod "default/p": spec.topologySpreadConstraints[0]`)
+}
+
 func TestLossesRefuseBadInput(t *testing.T) {
 	sim, _ := simulate(node("a1", ""))
 	refused := func(_ any, err error) error { return err }

@@ -37,9 +37,8 @@ type spreadTerm struct {
 	limit               int // its position in a family's limits, if it is by hostname
 }
 
-// traitsOf fails for a pod that the scheduler gives up on, if only when it scores.
 func traitsOf(sim *fit.Simulation, c *candidate) (t traits, err error) {
-	err = opaque.Open(sim).Ask(opaque.Open(c.pod), func(q *rule.Query) error {
+	err = ask(sim, c, func(q *rule.Query) {
 		t.namespace, t.labels = q.Pod.Namespace, q.Pod.Labels
 		if known := q.Namespace(t.namespace); known != nil {
 			t.namespaceLabels = *known
@@ -67,20 +66,22 @@ func traitsOf(sim *fit.Simulation, c *candidate) (t traits, err error) {
 				t.reach = rule.Anywhere
 			}
 		}
-		return scoringFault(q)
 	})
 	return t, err
 }
 
-// scoringFault returns the error that Score would, and spares most pods the scoring.
-func scoringFault(q *rule.Query) error {
-	suspect := func(s *rule.Score) bool { return s.PreScore != nil && s.PreScore(q) != nil }
-	if !slices.ContainsFunc(engine.Scores, suspect) && !slices.ContainsFunc(q.Profile.Scores, suspect) {
-		return nil
-	}
-	var all index.NodeSet
-	all.Fill(q.Index)
-	return q.Score(&all)
+// scoringFault returns the error with which the scheduler gives up on a pod once it
+// has a choice of nodes. It spares most pods the scoring.
+func scoringFault(sim *fit.Simulation, c *candidate) error {
+	return opaque.Open(sim).Ask(opaque.Open(c.pod), func(q *rule.Query) error {
+		suspect := func(s *rule.Score) bool { return s.PreScore != nil && s.PreScore(q) != nil }
+		if !slices.ContainsFunc(engine.Scores, suspect) && !slices.ContainsFunc(q.Profile.Scores, suspect) {
+			return nil
+		}
+		var all index.NodeSet
+		all.Fill(q.Index)
+		return q.ScoreWith(&all, &q.Profile.Weights)
+	})
 }
 
 // opaque reports whether the pod has a rule that only the engine can judge.

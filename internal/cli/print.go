@@ -51,9 +51,9 @@ func (p *printer) headline(verdict, format string, args ...any) {
 }
 
 // more says how many rows were left out, if any.
-func (p *printer) more(indent string, n int) {
+func (p *printer) more(n int) {
 	if n > 0 {
-		p.line("%sand %d more, which --all lists", indent, n)
+		p.line("  and %d more, which --all lists", n)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 // explainNominees records a finding for the nodes that pass the present rule only
 // without the pods that are nominated to them.
 func (x *explainer) explainNominees() {
-	at := slices.IndexFunc(x.Trials(), func(t rule.RuleTrial) bool { return t.Rule == x.Rule })
+	at := slices.IndexFunc(x.Trials(), func(t rule.NamedTrial) bool { return t.Rule == x.Rule })
 	if at < 0 {
 		return
 	}

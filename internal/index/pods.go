@@ -25,7 +25,9 @@ func MetaOf(pod *corev1.Pod) Meta {
 }
 
 // Wrap names the pod in an error.
-func (p *Meta) Wrap(err error) error { return fmt.Errorf("Pod %q: %w", p.Namespace+"/"+p.Name, err) }
+func (p *Meta) Wrap(err error) error {
+	return fmt.Errorf("Pod %q: %w", p.Namespace+"/"+p.Name, err) //nolint:staticcheck // a kind, as the API spells it
+}
 
 // Finished reports whether a pod has ended, and so is hidden from the scheduler.
 func Finished(pod *corev1.Pod) bool {

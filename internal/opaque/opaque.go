@@ -6,7 +6,7 @@ package opaque
 // T's, and it is as safe for concurrent use as T is.
 type Box[T any] struct{ value T }
 
-func (b *Box[T]) open() *T { return &b.value }
+func (b *Box[T]) open() *T { return &b.value } //nolint:unused // Open calls it, through its constraint
 func (b Box[T]) copy() T   { return b.value }
 
 // Wrap boxes a value.

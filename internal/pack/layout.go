@@ -138,11 +138,12 @@ func (l *Layout) First(item int, accept func(bin int) bool) int {
 // withRoom returns the first bin from one on that has room for a size, or len(l.Bins).
 func (l *Layout) withRoom(size []int64, bin int) int {
 	for bin < len(l.Bins) {
-		if bin%blockSize == 0 && bin+blockSize <= len(l.Bins) && !fits(size, l.mostFree(bin/blockSize)) {
+		switch {
+		case bin%blockSize == 0 && bin+blockSize <= len(l.Bins) && !fits(size, l.mostFree(bin/blockSize)):
 			bin += blockSize
-		} else if fits(size, l.Bins[bin].free) {
-			break
-		} else {
+		case fits(size, l.Bins[bin].free):
+			return bin
+		default:
 			bin++
 		}
 	}

@@ -32,7 +32,7 @@ type Victim struct {
 // from NewSearch.
 type Search struct {
 	q          *rule.Query
-	trials     []rule.RuleTrial
+	trials     []rule.NamedTrial
 	shortage   rule.Shortage // one of the trials, or nil
 	victimless bool          // whether no pod anywhere has a lower priority
 	digests    digests

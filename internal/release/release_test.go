@@ -22,7 +22,7 @@ func TestVersionsAreReadAsClustersWriteThem(t *testing.T) {
 		"1.35.3-gke.1200000": {"1.35", true},
 		"v1.34.0-rc.1":       {"1.34", true},
 		"1.36+":              {"1.36", true},
-		" v1.37.9\n":         {"1.37", true},
+		" v1.37.9\n":         {"1.37", true}, //nolint:gocritic // the spaces are the case
 		"v1.33.13":           {"1.34", false},
 		"1.4":                {"1.34", false},
 		"0.36":               {"1.34", false},

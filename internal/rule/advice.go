@@ -105,12 +105,13 @@ func (s *Survey) CorrectPodTerm(t match.Term) (_ match.Term, change string) {
 
 func correct(labels *labelindex.Objects, r match.Requirement) (_ match.Requirement, ok bool) {
 	key := labels.Key(r.Key)
-	if r.Absent {
+	switch {
+	case r.Absent:
 		return r, false
-	} else if key.Len() == 0 {
+	case key.Len() == 0:
 		r.Key = nearestKey(labels, r.Key)
 		return r, r.Key != ""
-	} else if r.Mode != match.Listed || slices.ContainsFunc(r.Values, func(v string) bool { return key.With(v).Len() > 0 }) {
+	case r.Mode != match.Listed || slices.ContainsFunc(r.Values, func(v string) bool { return key.With(v).Len() > 0 }):
 		return r, false
 	}
 	r.Values = slices.Clone(r.Values)

@@ -30,7 +30,7 @@ func (q *Query) FilterAhead(name string, nodes bitset.Set) {
 		passing.Copy(nodes)
 		r.Filter(q, passing)
 		q.Contested(nodes, func(slot int, nominees []*store.Nominee) {
-			if at := slices.IndexFunc(q.Trials(), func(t RuleTrial) bool { return t.Rule == r }); at >= 0 {
+			if at := slices.IndexFunc(q.Trials(), func(t NamedTrial) bool { return t.Rule == r }); at >= 0 {
 				t := q.Trials()[at]
 				passing.Remove(slot)
 				if t.Start(slot); t.Passes(nominees) {

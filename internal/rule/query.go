@@ -26,7 +26,7 @@ type Query struct {
 	Err error
 
 	scratch      parts.List
-	trials       []RuleTrial
+	trials       []NamedTrial
 	trialsSerial uint64
 	nominees     []*store.Nominee
 	// The rules that a withheld kind leaves unchecked, and those of them that are not run.

@@ -56,15 +56,15 @@ type Status struct {
 	Plugin     string // that gives it; a Trial leaves it to its caller
 }
 
-// A RuleTrial is a Trial with its rule. It is a plain value.
-type RuleTrial struct {
+// A NamedTrial is a Trial with its rule. It is a plain value.
+type NamedTrial struct {
 	Trial
 	Rule *Rule
 }
 
 // Trials returns the trial of each rule whose verdict on this pod can depend on a
 // node's pods, in the scheduler's order, until the next Reset.
-func (q *Query) Trials() []RuleTrial {
+func (q *Query) Trials() []NamedTrial {
 	if q.trialsSerial != q.Serial {
 		q.trials, q.trialsSerial = q.trials[:0], q.Serial
 		for r := range q.Rules {
@@ -72,7 +72,7 @@ func (q *Query) Trials() []RuleTrial {
 				continue
 			}
 			if t := r.Trial(q); t != nil {
-				q.trials = append(q.trials, RuleTrial{t, r})
+				q.trials = append(q.trials, NamedTrial{t, r})
 			}
 		}
 	}

@@ -166,8 +166,8 @@ func settled(statuses []corev1.ContainerStatus, spec *corev1.PodSpec) bool {
 		status := &statuses[i]
 		for _, list := range [...][]corev1.Container{spec.Containers, spec.InitContainers} {
 			for j := range list {
-				if c := &list[j]; c.Name == status.Name && !(repeats(status.AllocatedResources, c.Resources.Requests) &&
-					(status.Resources == nil || repeats(status.Resources.Requests, c.Resources.Requests))) {
+				if c := &list[j]; c.Name == status.Name && (!repeats(status.AllocatedResources, c.Resources.Requests) ||
+					status.Resources != nil && !repeats(status.Resources.Requests, c.Resources.Requests)) {
 					return false
 				}
 			}

@@ -101,7 +101,7 @@ func encode(t require.TestingT, c trial) cycle.Request {
 }
 
 // requireAgreement fails with the fewest objects that still show a difference.
-func requireAgreement(t require.TestingT, what string, request cycle.Request, options ...fit.Option) cycle.Recording {
+func requireAgreement(t require.TestingT, what string, request cycle.Request, options ...fit.Option) {
 	r := ask(t, request)
 	err := answer.VerifyCycles(r, options...)
 	if err == nil {
@@ -110,7 +110,7 @@ func requireAgreement(t require.TestingT, what string, request cycle.Request, op
 				counts[what]++
 			}
 		}
-		return r
+		return
 	}
 	try := func(edit func(*cycle.Request)) {
 		smaller := request
@@ -134,5 +134,4 @@ func requireAgreement(t require.TestingT, what string, request cycle.Request, op
 		text += fmt.Sprintf("---\n%s\n", object)
 	}
 	require.FailNow(t, err.Error(), text)
-	return r
 }

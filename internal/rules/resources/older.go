@@ -34,8 +34,8 @@ func (r *reader) resizing(request *Request) bool {
 	differs := func(c corev1.Container) bool {
 		status := r.statusOf(c.Name)
 		return status != nil && status.Resources != nil &&
-			!(maps.EqualFunc(status.Resources.Requests, c.Resources.Requests, resource.Quantity.Equal) &&
-				maps.EqualFunc(status.AllocatedResources, c.Resources.Requests, resource.Quantity.Equal))
+			(!maps.EqualFunc(status.Resources.Requests, c.Resources.Requests, resource.Quantity.Equal) ||
+				!maps.EqualFunc(status.AllocatedResources, c.Resources.Requests, resource.Quantity.Equal))
 	}
 	bound, wanted := &request.Bound, &request.Wanted
 	return r.infeasible || bound.Plain != wanted.Plain || bound.Padded != wanted.Padded || !slices.Equal(bound.Others, wanted.Others) ||

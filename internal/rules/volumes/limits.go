@@ -164,7 +164,7 @@ func loadOn(q *rule.Query, wanted []heldDisk, driver string, slot int, c changes
 	counts := func(d disk) bool {
 		return d.plugin != csiplugins.PortworxVolumePluginName || !q.Profile.Gates.TranslateIfMigrated || slices.Contains(n.migrated, d.plugin)
 	}
-	if len(c.gone)+len(c.added) == 0 && (q.Self < 0 || q.Host(q.Self) != slot) && !(q.Profile.Gates.TranslateIfMigrated && t.inTree.Has(slot)) {
+	if len(c.gone)+len(c.added) == 0 && (q.Self < 0 || q.Host(q.Self) != slot) && (!q.Profile.Gates.TranslateIfMigrated || !t.inTree.Has(slot)) {
 		l.added = countNew(wanted, driver, func(d disk) bool { return counts(d) && !t.holders.Get(d.id).Has(slot) })
 		return l
 	}

@@ -99,7 +99,7 @@ func (c *Cluster) Objects() iter.Seq[runtime.Object] {
 		all := func(objects []runtime.Object) bool {
 			return !slices.ContainsFunc(objects, func(o runtime.Object) bool { return !yield(o) })
 		}
-		if c.inUse() && !(all(storageClasses()) && all(c.nominated())) {
+		if c.inUse() && (!all(storageClasses()) || !all(c.nominated())) {
 			return
 		}
 		for i := range c.namespaces() {

@@ -51,7 +51,7 @@ func TestTable(t *testing.T) {
 		"| 6.63x the cost | 11x the cost (plain) |\n",
 		"| 61 MB | 610 MB | 10x |  |\n",
 		"| anti-host | 2 µs | 32 ms | 16,000x |",
-		"Not measured: rank-small, large-rank,",
+		"Not measured: most-allocated, devices, rank-small, large-rank,",
 	} {
 		assert.Contains(t, table, want)
 	}

@@ -36,10 +36,10 @@ func rows(nodes int) []row {
 	upstream := func(id, work, against, name string, w weight) row {
 		return versus("upstream", id, work, against, strings.TrimSuffix(name, "/"), w)
 	}
-	growth := func(id, work, benchmark, cases string, w weight) row {
+	growth := func(id, work, benchmark, cases string) row {
 		return row{
 			id: id, work: fmt.Sprintf("%s at %s nodes", work, count(10*nodes)), against: "podfit at " + count(nodes),
-			ours: benchmark + large + cases + "impl=podfit", theirs: benchmark + main + cases + "impl=podfit", cost: true, weight: w,
+			ours: benchmark + large + cases + "impl=podfit", theirs: benchmark + main + cases + "impl=podfit", cost: true, weight: major,
 		}
 	}
 	inMB := func(r row) row { r.unit = "MB"; return r }
@@ -59,16 +59,16 @@ func rows(nodes int) []row {
 		upstream("most-allocated", "The same under `MostAllocated`", cycle, "MostAllocated"+main+"strategy=most/shape=*", major),
 		dear(upstream("devices", "The same with device claims, on "+count(nodes/5)+" GPU nodes", cycle, devices, major)),
 		upstream("rank-small", "Compile, Rank and Best at 100 nodes", cycle, "Rank/nodes=100/shape=*", major),
-		growth("large-filter", "Filter", "Filter", "shape=*/", major),
-		growth("large-rank", "Rank", "Rank", "shape=*/", major),
-		inMB(growth("large-memory", "Memory", "Memory", "", major)),
+		growth("large-filter", "Filter", "Filter", "shape=*/"),
+		growth("large-rank", "Rank", "Rank", "shape=*/"),
+		inMB(growth("large-memory", "Memory", "Memory", "")),
 		upstream("load", "Loading with `Set`", "filling the scheduler's cache", "Load"+main, major),
 		dear(inMB(upstream("memory", "Memory", "the scheduler's cache and the objects that it keeps", "Memory"+main, major))),
 		dear(upstream("update", "One pod or node added, changed or removed", "the cache update and `UpdateSnapshot`", "Update"+main+"event=*", major)),
-		growth("large-update", "One such update", "Update", "event=*/", major),
+		growth("large-update", "One such update", "Update", "event=*/"),
 		dear(upstream("check", "Compile and Check on one node", "PreFilter and Filter on one node", "Check"+main+"shape=*", major)),
 
-		growth("large-check", "Check", "Check", "shape=*/", major),
+		growth("large-check", "Check", "Check", "shape=*/"),
 		{
 			id: "check-filter", work: "Compile and Check on one node", against: "Compile and Filter", cost: true,
 			ours: "Check" + main + "shape=*/impl=podfit", theirs: "Filter" + main + "shape=*/impl=podfit", weight: major,
@@ -95,7 +95,7 @@ func rows(nodes int) []row {
 			id: "audit", work: "Audit of every running pod", against: "loading podfit", cost: true,
 			ours: "Audit" + main + "impl=podfit", theirs: "Load" + main + "impl=podfit", weight: major,
 		},
-		growth("large-rollback", "Checkpoint, Place and Rollback", "Rollback", "changes=*/", major),
+		growth("large-rollback", "Checkpoint, Place and Rollback", "Rollback", "changes=*/"),
 
 		upstream("rollback", "Checkpoint, Place and Rollback", "adding to the cache, then removing", "Rollback"+main+"changes=*", minor),
 		versus("fastpath", "fastpath-filter", "Compile and Filter", "the filters with the hostname fast path", "Filter"+main+"shape=*", minor),
