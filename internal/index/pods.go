@@ -88,7 +88,7 @@ func (x *Index) NodeOf(id int) string { return x.slots.Key(x.Host(id)) }
 // Meta returns a copy of a pod's metadata.
 func (x *Index) Meta(id int) (p Meta) {
 	p.Namespace, p.Name = x.PodName(id)
-	p.Labels, p.Terminating = match.NewLabels(x.podLabels.Labels(id)), x.Terminating(id)
+	p.Labels, p.Terminating = x.podLabels.Prepared(id), x.Terminating(id)
 	return p
 }
 

@@ -119,15 +119,25 @@ func (x *Objects) Value(id int, key string) string {
 
 // Labels returns a copy of an object's labels, without its namespace.
 func (x *Objects) Labels(id int) map[string]string {
-	row := x.rows.Get(id)
-	labels := make(map[string]string, len(row))
-	for _, n := range row {
+	labels := make(map[string]string, len(x.rows.Get(id)))
+	x.each(id, func(key, value string) { labels[key] = value })
+	return labels
+}
+
+// Prepared is Labels, ready for matching.
+func (x *Objects) Prepared(id int) match.Labels {
+	list := make([]match.Label, 0, len(x.rows.Get(id)))
+	x.each(id, func(key, value string) { list = append(list, match.Label{Key: key, Value: value}) })
+	return match.LabelsOf(list)
+}
+
+func (x *Objects) each(id int, visit func(key, value string)) {
+	for _, n := range x.rows.Get(id) {
 		l := x.labels.Key(int(n))
 		if key := x.keys.Key(int(l.key)); key != NamespaceKey {
-			labels[key] = l.value
+			visit(key, l.value)
 		}
 	}
-	return labels
 }
 
 // AppendIdentity appends bytes that two objects share only if they have the same

@@ -48,6 +48,11 @@ func (l Labels) Refill(m map[string]string) Labels {
 	for key, value := range m {
 		list = append(list, Label{Key: key, Value: value})
 	}
+	return LabelsOf(list)
+}
+
+// LabelsOf prepares a list that has only distinct keys and their values, and keeps it.
+func LabelsOf(list []Label) Labels {
 	for i := range list { // apart, so that the keys are fetched from memory together
 		list[i].hash = Hash(list[i].Key)
 	}

@@ -152,6 +152,14 @@ func (s *Store) ForgetPod(id int) {
 	p.records.Delete(id)
 }
 
+// FindSpec returns the spec of the bound pods that have a source, or nil.
+func (s *Store) FindSpec(source string) *Spec {
+	if shared := s.pods.specs.Get(specKey{source: source}); shared != nil {
+		return shared.spec
+	}
+	return nil
+}
+
 // Spec returns the spec of a bound pod.
 func (s *Store) Spec(id int) *Spec { return s.pods.specs.At(int(s.pods.records.At(id).spec)).spec }
 
@@ -171,6 +179,9 @@ func (s *Store) Controller(id int) Controller {
 	c.Name, c.UID = key.name, cmp.Or(c.UID, key.uuid.uid())
 	return c
 }
+
+// ControllerNumber returns a number that bound pods share if they have the same controller.
+func (s *Store) ControllerNumber(id int) int { return int(s.pods.records.At(id).controller) }
 
 // ControllerKind returns the kind of a bound pod's controller, or "".
 func (s *Store) ControllerKind(id int) string {
