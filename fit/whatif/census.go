@@ -33,12 +33,14 @@ type census struct {
 	tenants    map[tenantKey]*tenant
 	moved      map[store.Key]*tenant // what the pods that a scale-down has moved were
 	waiting    map[*template]bool    // whether a StatefulSet has a pod that is not ready
-	labels     []byte                // scratch
+	reader     engine.Reader
+	labels     []byte // scratch
 }
 
 // A tenant is stored pods that are alike, and what becomes of one that loses its node.
 type tenant struct {
 	traits    // of the replacement
+	spec      *store.Spec
 	oldLabels match.Labels
 	design    *design // nil if there is none
 	down      bool    // whether it is lost with the node
@@ -54,11 +56,11 @@ type tenant struct {
 
 type tenantKey struct {
 	spec                 *store.Spec
-	controller           store.Controller
+	controller           int
 	labels               string
 	unready, terminating bool
-	// before stands alone, for a pod that has moved: the numbers of its labels may
-	// once have meant others.
+	// before stands alone, for a pod that has moved: the numbers of its labels and
+	// controller may once have meant others.
 	before *tenant
 }
 
@@ -79,14 +81,19 @@ func newCensus(s scheduler, how parting) *census {
 func (c *census) keyOf(held *store.Store, id int) tenantKey {
 	// A replacement gets these two labels anew from its node.
 	c.labels = held.PodLabels().AppendIdentity(c.labels[:0], id, corev1.LabelTopologyZone, corev1.LabelTopologyRegion)
-	return tenantKey{held.Spec(id), held.Controller(id), string(c.labels), held.Unready(id), held.Terminating(id), nil}
+	return tenantKey{held.Spec(id), held.ControllerNumber(id), string(c.labels), held.Unready(id), held.Terminating(id), nil}
 }
 
 // lodgers returns the pods of a node, sorted by name.
-func (c *census) lodgers(slot int) (list []lodger, err error) {
+func (c *census) lodgers(slot int) ([]lodger, error) {
+	return c.lodgersAmong(storeOf(c.sim).PodsOn(slot).AppendTo(nil))
+}
+
+func (c *census) lodgersAmong(pods []int32) (list []lodger, err error) {
 	held := storeOf(c.sim)
-	list = make([]lodger, 0, held.PodsOn(slot).Len())
-	for id := range held.PodsOn(slot).All() {
+	list = make([]lodger, 0, len(pods))
+	for _, number := range pods {
+		id := int(number)
 		var l lodger
 		l.Namespace, l.Name = held.PodName(id)
 		key := tenantKey{before: c.moved[l.Key]}
@@ -108,8 +115,8 @@ func (c *census) lodgers(slot int) (list []lodger, err error) {
 }
 
 func (c *census) newTenant(held *store.Store, id int) (t *tenant, err error) {
-	pod := engine.PodIn(held, id)
-	t = &tenant{oldLabels: match.NewLabels(pod.Labels), stays: stays(pod)}
+	pod := c.reader.Pod(held, id)
+	t = &tenant{spec: held.Spec(id), oldLabels: match.NewLabels(pod.Labels), stays: stays(pod)}
 	t.namespace = pod.Namespace
 	if known := storeOf(c.sim).Namespace(pod.Namespace); known != nil {
 		t.namespaceLabels = *known

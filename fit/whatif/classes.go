@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -12,12 +13,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/fit"
-	"github.com/podfit/podfit/internal/engine"
 	"github.com/podfit/podfit/internal/match"
 	"github.com/podfit/podfit/internal/opaque"
 	"github.com/podfit/podfit/internal/pack"
 	"github.com/podfit/podfit/internal/rule"
 	"github.com/podfit/podfit/internal/rules/admission"
+	"github.com/podfit/podfit/internal/rules/plugins"
 	"github.com/podfit/podfit/internal/store"
 	"github.com/podfit/podfit/internal/trim"
 )
@@ -57,7 +58,7 @@ func (k *class) name(i int) string {
 
 // member returns one of the pods as itself.
 func (k *class) member(sim *fit.Simulation, i int) (*candidate, error) {
-	if len(k.pods) < 2 {
+	if k.pods == nil || k.any.from != "" {
 		return k.any, nil
 	}
 	return newCandidate(sim, k.pods[i])
@@ -76,20 +77,25 @@ func (k *class) standIn(sim *fit.Simulation, i int) (*candidate, error) {
 type classifier struct {
 	sim     *fit.Simulation
 	store   *store.Store
+	plugins plugins.List
 	classes []*class
 
 	byKey       map[string]*class
 	familyByKey map[string]*family
-	seen        map[string]bool
+	seen        map[string]struct{}
 
 	// Scratch.
 	key, amounts []byte
-	texts        []string
+	keys, values []string // of labels
 	spec         corev1.PodSpec
+	pod          corev1.Pod
 }
 
 func classify(sim *fit.Simulation, demands []Demand) ([]*class, error) {
-	c := classifier{sim: sim, store: storeOf(sim), byKey: map[string]*class{}, familyByKey: map[string]*family{}, seen: make(map[string]bool, len(demands))}
+	c := classifier{
+		sim: sim, store: storeOf(sim), plugins: opaque.Open(sim).Config().Plugins,
+		byKey: map[string]*class{}, familyByKey: map[string]*family{}, seen: make(map[string]struct{}, len(demands)),
+	}
 	total := 0
 	for i, d := range demands {
 		if d.Pod == nil {
@@ -117,12 +123,11 @@ func classify(sim *fit.Simulation, demands []Demand) ([]*class, error) {
 func (c *classifier) add(d Demand) error {
 	pod, name := d.Pod, nameOf(d.Pod)
 	if d.Count > 1 {
-		pod = nameless(pod)
-	} else if pod.Name != "" {
-		if c.seen[name] { // the second would only move the first
+		pod = nameless(pod, new(corev1.Pod))
+	} else if before := len(c.seen); pod.Name != "" {
+		if c.seen[name] = struct{}{}; len(c.seen) == before { // the second would only move the first
 			return fmt.Errorf("the pod %q is given twice", name)
 		}
-		c.seen[name] = true
 	}
 	familyKey, err := c.encode(pod)
 	if err != nil {
@@ -153,9 +158,9 @@ func (c *classifier) compile(k *class) (err error) {
 	case k.pods[0].Spec.NodeName != "":
 		k.any, err = recreated(c.sim, k.pods[0])
 	case k.count == 1:
-		k.any, err = newCandidate(c.sim, k.pods[0])
+		k.any, err = c.sketch(k.pods[0])
 	default:
-		if k.any, err = newCandidate(c.sim, nameless(k.pods[0])); err != nil {
+		if k.any, err = c.sketch(nameless(k.pods[0], &c.pod)); err != nil {
 			_, named := newCandidate(c.sim, k.pods[0])
 			err = cmp.Or(named, err)
 		}
@@ -173,9 +178,20 @@ func (c *classifier) compile(k *class) (err error) {
 	return err
 }
 
-// nameless returns a pod of which each placement is another replica.
-func nameless(pod *corev1.Pod) *corev1.Pod {
-	copied := &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
+// sketch is newCandidate for a pod that is placed only in private. Nothing reads it back
+// there, so where the cluster has nothing to add to it, its spec need not be kept.
+func (c *classifier) sketch(pod *corev1.Pod) (*candidate, error) {
+	if !isManifest(c.sim, pod) && len(c.plugins) == 0 {
+		if compiled, err := fit.CompileAs(pod, fit.Stored); err == nil {
+			return candidateOf(pod, compiled), nil
+		}
+	}
+	return newCandidate(c.sim, pod)
+}
+
+// nameless overwrites copied with a pod of which each placement is another replica.
+func nameless(pod, copied *corev1.Pod) *corev1.Pod {
+	*copied = corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
 	if copied.Name = ""; pod.GenerateName == "" && pod.Name != "" {
 		copied.GenerateName = pod.Name + "-"
 	}
@@ -186,17 +202,15 @@ func nameless(pod *corev1.Pod) *corev1.Pod {
 // encode leaves the key of a pod's class in c.key, and returns the start of it,
 // which is that of its family.
 func (c *classifier) encode(pod *corev1.Pod) (familyKey []byte, err error) {
-	c.texts = c.texts[:0]
-	for key := range pod.Labels {
-		c.texts = append(c.texts, key)
+	if !c.readValues(pod.Labels) { // replicas mostly come in a row, and have the same keys
+		c.keys = slices.AppendSeq(c.keys[:0], maps.Keys(pod.Labels))
+		slices.Sort(c.keys)
+		c.readValues(pod.Labels)
 	}
-	slices.Sort(c.texts)
-	for _, key := range c.texts {
-		c.texts = append(c.texts, pod.Labels[key])
-	}
-	c.key = match.AppendStrings(match.AppendStrings(c.key[:0], c.texts...), pod.Namespace)
+	c.key = match.AppendStrings(match.AppendStrings(c.key[:0], c.keys...), c.values...)
+	c.key = match.AppendStrings(c.key, pod.Namespace)
 	c.key = strconv.AppendBool(c.key, pod.UID == "")
-	if list := opaque.Open[engine.State](c.sim).Config().Plugins; len(list) > 0 && !list.OnlyDevices() { // which may read them
+	if len(c.plugins) > 0 && !c.plugins.OnlyDevices() { // which may read them
 		c.key = fmt.Appendf(c.key, "%q", pod.Annotations)
 	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil { // default spreading reads it
@@ -219,6 +233,17 @@ func (c *classifier) encode(pod *corev1.Pod) (familyKey []byte, err error) {
 	_, err = c.spec.MarshalToSizedBuffer(c.key[start:])
 	c.key = append(c.key, c.amounts...)
 	return c.key[:end], err
+}
+
+// readValues fills c.values, and reports whether c.keys are those of the labels.
+func (c *classifier) readValues(labels map[string]string) bool {
+	c.values = c.values[:0]
+	for _, key := range c.keys {
+		if value, ok := labels[key]; ok {
+			c.values = append(c.values, value)
+		}
+	}
+	return len(c.values) == len(c.keys) && len(c.keys) == len(labels)
 }
 
 // takeAmounts notes the cpu and memory of a list, and returns the list only if it

@@ -42,11 +42,7 @@ func designOf(c *candidate, pod *corev1.Pod) *design {
 
 func candidateAs(sim *fit.Simulation, pod *corev1.Pod, origin fit.Origin) (*candidate, error) {
 	compiled, err := sim.CompileAs(pod, origin)
-	c := &candidate{pod: compiled, name: nameOf(pod)}
-	if err == nil {
-		c.priority = opaque.Open(compiled).Priority
-	}
-	return c, err
+	return candidateOf(pod, compiled), err
 }
 
 // spec returns what the store would keep of the pod.

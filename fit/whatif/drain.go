@@ -310,7 +310,7 @@ func (d *drainer) deleteEmptyNodes() (err error) {
 	d.nodes = slices.DeleteFunc(d.nodes, func(node string) bool {
 		if !occupied[node] {
 			d.late, d.changes = true, d.changes+1
-			err = errors.Join(err, d.sim.Delete(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}))
+			err = errors.Join(err, deleteNode(d.sim, node))
 		}
 		return !occupied[node]
 	})

@@ -235,7 +235,7 @@ func (g *grower) stack() error {
 }
 
 // stretches returns all the placements, in order.
-func (g *grower) stretches() []stretch { return append(slices.Clip(g.settled), g.best.stretches()...) }
+func (g *grower) stretches() []stretch { return g.best.appendStretches(slices.Clip(g.settled)) }
 
 // growth returns the answer for the pods that were placed.
 func (g *grower) growth() Growth {

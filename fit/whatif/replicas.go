@@ -198,7 +198,7 @@ func (s *placer) placeReplicas(w *workload, running []*member, n int) error {
 }
 
 func placeCopies(s scheduler, pod *corev1.Pod, n int) (Plan, error) {
-	pod = nameless(pod)
+	pod = nameless(pod, new(corev1.Pod))
 	c, err := recreated(s.sim, pod)
 	if err != nil {
 		return Plan{}, err

@@ -9,10 +9,11 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/rules/resources"
+	"github.com/podfit/podfit/internal/store"
 )
 
 // A Reduction is the outcome of a scale-down. It encodes to JSON, and the zero
@@ -31,7 +32,7 @@ type Reduction struct {
 // of each; if it is nil, any may, and all cost 1. It tries the dearest first, and of
 // those the smallest and emptiest.
 //
-// Each pod goes to the node that is least likely to go next, whatever the scores.
+// Each pod goes to a node that is likely to stay, whatever the scores.
 // The scheduler may pack them less well, so ask Remove again before each real step.
 //
 // It leaves the deletions and the moves in the Simulation.
@@ -48,7 +49,7 @@ func (p Planner) ScaleDown(ctx context.Context, sim *fit.Simulation, costs map[s
 				costs[node] = 1
 			}
 		}
-		r := &reducer{census: newCensus(p.scheduler(ctx, sim), removal), totals: map[corev1.ResourceName]float64{}}
+		r := &reducer{census: newCensus(p.scheduler(ctx, sim), removal), totals: map[corev1.ResourceName]float64{}, homeless: map[*store.Spec]bool{}}
 		queue, err := r.order(costs)
 		for i := 0; i < len(queue) && err == nil; i++ {
 			var gone bool
@@ -64,13 +65,18 @@ type reducer struct {
 	Reduction
 	census *census
 	totals map[corev1.ResourceName]float64 // what the nodes that may go have
-	// The slots of the nodes that stay, and of those that are yet to be tried, from the last.
-	staying, untried []int
+
+	untried []int      // the slots of the nodes that are yet to be tried, from the last
+	staying bitset.Set // those that stay, or are likely to
+	scratch bitset.Set
+
+	homeless map[*store.Spec]bool // those of which a pod has found no node
 }
 
 // order returns the nodes in the order in which to try them.
 func (r *reducer) order(costs map[string]float64) ([]string, error) {
 	held, queue := storeOf(r.census.sim), slices.Sorted(maps.Keys(costs))
+	used := map[corev1.ResourceName]float64{}
 	stocks, weights := map[string]map[corev1.ResourceName]resources.Stock{}, map[string]float64{}
 	for _, node := range queue {
 		slot := held.FindNode(node)
@@ -83,6 +89,7 @@ func (r *reducer) order(costs map[string]float64) ([]string, error) {
 		stocks[node] = resources.Stocks(held, slot)
 		for name, stock := range stocks[node] {
 			r.totals[name] += float64(stock.Allocatable)
+			used[name] += float64(stock.Used)
 		}
 	}
 	// To remove a node is to lose its room, and to find room for its pods.
@@ -96,11 +103,19 @@ func (r *reducer) order(costs map[string]float64) ([]string, error) {
 	})
 	for _, node := range r.census.sim.Nodes() {
 		if _, may := costs[node]; !may {
-			r.staying = append(r.staying, held.FindNode(node))
+			r.staying = r.staying.With(held.FindNode(node))
 		}
 	}
 	for _, node := range slices.Backward(queue) {
-		r.untried = append(r.untried, held.FindNode(node))
+		slot := held.FindNode(node)
+		r.untried = append(r.untried, slot)
+		// The last nodes are likely to stay, as many as it takes to hold all the pods.
+		if max(used[corev1.ResourceCPU], used[corev1.ResourceMemory], used[corev1.ResourcePods]) > 0 {
+			r.staying = r.staying.With(slot)
+		}
+		for name, stock := range stocks[node] {
+			used[name] -= float64(stock.Allocatable)
+		}
 	}
 	return queue, nil
 }
@@ -108,10 +123,29 @@ func (r *reducer) order(costs map[string]float64) ([]string, error) {
 // try removes the next node if it can.
 func (r *reducer) try(node string) (gone bool, err error) {
 	slot := r.untried[len(r.untried)-1]
-	r.untried = r.untried[:len(r.untried)-1]
+	r.untried, r.staying = r.untried[:len(r.untried)-1], r.staying.Without(slot)
+	plan, err := r.probe(slot, node)
+	if err == nil && plan.Problems == nil {
+		plan, err = r.remove(slot, node)
+	}
+	if err != nil {
+		return false, err
+	}
+	if len(plan.Problems) == 0 {
+		r.Placed, r.Lost, r.Uncertain = append(r.Placed, plan.Placed...), append(r.Lost, plan.Lost...), cmp.Or(r.Uncertain, plan.Uncertain)
+		return true, nil
+	}
+	obstacle := plan.Problems[0]
+	obstacle.Node = node
+	r.Kept, r.staying = append(r.Kept, obstacle), r.staying.With(slot)
+	return false, nil
+}
+
+// remove changes nothing if its Plan has a Problem.
+func (r *reducer) remove(slot int, node string) (_ Plan, err error) {
 	list, err := r.census.lodgers(slot)
 	if err = cmp.Or(err, r.census.ctx.Err()); err != nil {
-		return false, err
+		return Plan{}, err
 	}
 	plan, sure := Plan{Problems: objectionOf(list, node)}, true
 	if i := slices.IndexFunc(list, func(l lodger) bool { return l.malformed != nil }); i >= 0 {
@@ -123,87 +157,36 @@ func (r *reducer) try(node string) (gone bool, err error) {
 	if !sure && err == nil {
 		plan, err = r.census.drain(staging{hasty: true, chooser: r.choose}, nil, []string{node}, true)
 	}
-	if err != nil {
-		return false, err
-	}
-	if len(plan.Problems) == 0 {
-		for _, l := range list {
-			if !l.stays {
-				r.census.moved[l.Key] = l.tenant
-			}
-		}
-		r.Placed, r.Lost, r.Uncertain = append(r.Placed, plan.Placed...), append(r.Lost, plan.Lost...), cmp.Or(r.Uncertain, plan.Uncertain)
-		return true, nil
-	}
-	obstacle := plan.Problems[0]
-	obstacle.Node = node
-	r.Kept, r.staying = append(r.Kept, obstacle), append(r.staying, slot)
-	return false, nil
-}
-
-// move removes a node without a play, as long as nothing but room is at stake. It
-// reports whether its answer stands, and changes nothing unless the node goes.
-func (r *reducer) move(list []lodger, node string) (plan Plan, sure bool, err error) {
-	c := r.census
-	// A budget may let pods go only one at a time, which their rules could tell.
-	if len(c.sim.Withheld()) > 0 || protection(c.sim, node) != "" ||
-		slices.ContainsFunc(list, func(l lodger) bool { return l.doubtful || len(l.budgets) > 0 && !l.isLocal() }) {
-		return plan, false, nil
-	}
-	movers := slices.DeleteFunc(slices.Clone(list), func(l lodger) bool { return l.design == nil })
-	slices.SortStableFunc(movers, func(a, b lodger) int { return cmp.Compare(r.sizeOf(b), r.sizeOf(a)) })
-	if len(movers) > 0 && movers[0].isLocal() { // the largest pod finds most nodes out
-		if other, err := r.choose(movers[0].design.renamed(movers[0].Name)); other == "" {
-			return Plan{Problems: []Problem{movers[0].problem(node, Unschedulable, noOtherNode)}}, err == nil, c.ctx.Err()
+	for i := 0; i < len(list) && len(plan.Problems) == 0; i++ {
+		if l := list[i]; !l.stays {
+			r.census.moved[l.Key] = l.tenant
 		}
 	}
-
-	start := c.sim.Checkpoint()
-	defer c.sim.Release(start)
-	evict := func(staying bool) {
-		for _, l := range list {
-			if l.stays == staying {
-				err = cmp.Or(err, deletePod(c.sim, l.Key))
-			}
-		}
-	}
-	evict(false)
-	c.plan.Placed = nil
-	for _, l := range movers {
-		pod := l.design.renamed(l.Name)
-		pod.name, pod.from = l.String(), node
-		if placed, failure := c.place(pod, r.choose); !placed || failure != nil {
-			plan.Problems = []Problem{l.problem(node, Unschedulable, noOtherNode)}
-			return plan, l.isLocal() && failure == nil, cmp.Or(err, c.ctx.Err(), c.sim.Rollback(start))
-		}
-	}
-	evict(true)
-	plan.Placed, c.plan.Placed = c.plan.Placed, nil
-	for _, l := range list {
-		if l.down {
-			plan.Lost = append(plan.Lost, l.String())
-		}
-	}
-	return plan, true, cmp.Or(err, c.sim.Delete(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}))
-}
-
-// sizeOf returns the share of the cluster that a pod's replacement takes.
-func (r *reducer) sizeOf(l lodger) (size float64) {
-	for _, need := range l.needs {
-		size += float64(need.Value) / cmp.Or(r.totals[need.Name], 1)
-	}
-	return size
+	return plan, err
 }
 
 func (r *reducer) choose(c *candidate) (string, error) {
+	needs, err := needsOf(r.census.sim, c)
+	if err != nil {
+		return "", err
+	}
+	return r.chooseFor(c, needs)
+}
+
+// chooseFor packs the nodes that will stay. If they refuse the pod, it takes the node that is
+// to be tried last.
+func (r *reducer) chooseFor(c *candidate, needs []resources.Amount) (string, error) {
 	if err := r.census.filter(c); err != nil {
 		return "", err
 	}
-	feasible := r.census.feasible()
-	for _, slots := range [...][]int{r.staying, r.untried} {
-		if i := slices.IndexFunc(slots, feasible.Has); i >= 0 {
-			return storeOf(r.census.sim).Roster().Name(slots[i]), nil
-		}
+	held, feasible := storeOf(r.census.sim), r.census.feasible()
+	r.scratch = append(r.scratch[:0], feasible...)
+	r.scratch.And(r.staying)
+	if slot := resources.Pack(held, needs, r.scratch); slot >= 0 {
+		return held.Roster().Name(slot), nil
+	}
+	if i := slices.IndexFunc(r.untried, feasible.Has); i >= 0 {
+		return held.Roster().Name(r.untried[i]), nil
 	}
 	return "", nil
 }

@@ -26,11 +26,16 @@ type candidate struct {
 
 func newCandidate(sim *fit.Simulation, pod *corev1.Pod) (*candidate, error) {
 	compiled, err := sim.Compile(pod)
+	return candidateOf(pod, compiled), err
+}
+
+// candidateOf takes nil for a pod that did not compile.
+func candidateOf(pod *corev1.Pod, compiled *fit.Pod) *candidate {
 	c := &candidate{pod: compiled, name: nameOf(pod)}
-	if err == nil {
+	if compiled != nil {
 		c.priority = opaque.Open(compiled).Priority
 	}
-	return c, err
+	return c
 }
 
 // recreated returns the pod that would take the place of one that runs: it has
@@ -215,6 +220,12 @@ func (p Planner) FirstFit(ctx context.Context, sim *fit.Simulation, pods []*core
 			return node, err
 		})
 	})
+}
+
+func deleteNode(sim *fit.Simulation, name string) error {
+	var node corev1.Node
+	node.Name = name
+	return sim.Delete(&node)
 }
 
 func hasNode(sim *fit.Simulation, name string) bool {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/bitset"
 	"github.com/podfit/podfit/internal/pack"
@@ -14,7 +12,7 @@ import (
 
 // A trial is one way to put the pods on new nodes. Each bin of its layout is a
 // node. Tied pods are checked and placed in a Simulation of its own; the others
-// only take room in the layout.
+// only take room in the layout. A node enters the Simulation with its first tied pod.
 type trial struct {
 	scheduler // whose sim is nil if no pod is tied
 	g         *grower
@@ -23,14 +21,12 @@ type trial struct {
 	left      []int      // by item
 	steps     []step     // of the tied pods
 
-	names   []string // by bin, in sim
-	slots   []int    // the same
-	counts  []int    // by group, the bins
+	slots   []int // by bin, its slot in sim plus 1, or 0
+	counts  []int // by group, the bins that are in sim
 	markers map[int]string
 	shut    []bool // by site, whether it gets no more nodes
 
-	suitable bitset.Set // the nodes that passed the last Filter
-	looked   int        // how many bins there were then
+	suitable bitset.Set // the nodes that passed the last Filter, or a Check since
 }
 
 // A step is one tied pod on a bin, or else on a present node.
@@ -46,11 +42,14 @@ func (g *grower) try(problem *pack.Problem, lots []pack.Lot, start func(*trial) 
 		scheduler: g.Planner.scheduler(g.ctx, nil), g: g, layout: problem.NewLayout(lots, pack.Mixed), lots: lots,
 		left: make([]int, len(g.classes)), counts: make([]int, len(g.groups)), shut: make([]bool, len(g.groups)), markers: map[int]string{},
 	}
+	tied := 0
 	for _, lot := range lots {
-		t.left[lot.Item] = lot.Count
+		if t.left[lot.Item] = lot.Count; g.classes[lot.Item].tied {
+			tied += lot.Count
+		}
 	}
 	if slices.ContainsFunc(g.families, func(f *family) bool { return f.tied }) {
-		t.sim = g.sim.Simulate()
+		t.sim, t.steps = g.sim.Simulate(), make([]step, 0, tied)
 	}
 	err := t.mark()
 	if err == nil && start != nil {
@@ -93,10 +92,8 @@ func (t *trial) mark() error {
 
 // unmark removes the markers, and shuts their sites.
 func (t *trial) unmark() (err error) {
-	var node corev1.Node
 	for site, name := range t.markers {
-		node.Name, t.shut[site] = name, true
-		err = cmp.Or(err, t.sim.Delete(&node))
+		t.shut[site], err = true, cmp.Or(err, deleteNode(t.sim, name))
 	}
 	clear(t.markers)
 	return err
@@ -109,8 +106,10 @@ func (t *trial) confine(bins []pack.Bin) error {
 		t.shut[site] = true
 	}
 	for i := 0; i < len(bins) && err == nil; i++ {
-		if !t.layout.Full(bins[i].Shape) {
-			_, err = t.open(bins[i].Shape, nil)
+		if group := bins[i].Shape; !t.layout.Full(group) {
+			if bin := t.layout.Open(group); t.sim != nil {
+				err = t.add(bin, group) // at once, as no marker stands for it
+			}
 		}
 	}
 	return err
@@ -123,9 +122,7 @@ func (t *trial) follow(layout *pack.Layout, earlier *trial) error {
 	planned := map[lot][]int{}
 	for bin := range layout.Bins {
 		b := &layout.Bins[bin]
-		if _, err := t.open(b.Shape, nil); err != nil {
-			return err
-		}
+		t.layout.Open(b.Shape)
 		for _, load := range b.Loads {
 			if key := (lot{load.Item, t.site(b.Shape)}); t.g.classes[load.Item].tied {
 				planned[key] = append(planned[key], slices.Repeat([]int{bin}, load.Count)...)
@@ -139,7 +136,10 @@ func (t *trial) follow(layout *pack.Layout, earlier *trial) error {
 		if s.bin >= 0 {
 			key := lot{s.item, t.site(earlier.layout.Bins[s.bin].Shape)}
 			s.bin, planned[key] = planned[key][0], planned[key][1:]
-			s.node = t.names[s.bin]
+			if err := t.add(s.bin, layout.Bins[s.bin].Shape); err != nil {
+				return err
+			}
+			s.node = t.name(s.bin)
 		}
 		c, err := t.next(s.item)
 		if err != nil {
@@ -171,10 +171,7 @@ func (t *trial) fill() error {
 			return effort{t.left[item] < before, t.left[item] == 0}, err
 		}
 		t.left[item] = t.layout.Fill(pack.Lot{Item: item, Site: pack.AnySite, Count: before}, t.isOpen)
-		for bin := len(t.names); t.sim != nil && bin < len(t.layout.Bins) && err == nil; bin++ {
-			_, err = t.add(t.layout.Bins[bin].Shape, nil)
-		}
-		return effort{t.left[item] < before, true}, cmp.Or(err, t.ctx.Err())
+		return effort{t.left[item] < before, true}, t.ctx.Err()
 	})
 	return err
 }
@@ -201,24 +198,36 @@ func (t *trial) placeTied(item int, steady bool) (placed bool, err error) {
 	if s.unchecked = t.result.Unchecked(); s.node != "" {
 		return true, t.take(c, s)
 	}
-	s.bin = t.layout.First(item, func(bin int) bool { return bin >= t.looked || t.suitable.Has(t.slots[bin]) })
-	for refused := []int(nil); s.bin < 0; {
-		group := t.layout.Choose(item, func(site int) bool { return t.isOpen(site) && !slices.Contains(refused, site) })
-		if group < 0 {
-			return false, nil
+	var refused []int // the sites in which a node without tied pods will not do
+	tryEmpty := func(bin, group int) bool {
+		if err != nil || slices.Contains(refused, t.site(group)) {
+			return false
 		}
-		s.bin, err = t.open(group, func(node string) (bool, error) {
-			verdict, err := t.sim.Check(c.pod, node)
-			s.unchecked = verdict.Unchecked
-			return verdict.Failed == 0, err
-		})
-		if err != nil {
+		var verdict fit.Verdict
+		if verdict, err = t.audition(c, bin, group); verdict.Failed != 0 || err != nil {
+			refused = append(refused, t.site(group))
+			return false
+		}
+		s.unchecked = verdict.Unchecked
+		return true
+	}
+	s.bin = t.layout.First(item, func(bin int) bool {
+		if slot := t.slot(bin); slot >= 0 {
+			return t.suitable.Has(slot)
+		}
+		return tryEmpty(bin, t.layout.Bins[bin].Shape)
+	})
+	for s.bin < 0 {
+		group := t.layout.Choose(item, func(site int) bool { return t.isOpen(site) && !slices.Contains(refused, site) })
+		if group < 0 || err != nil {
 			return false, err
 		}
-		refused = append(refused, t.site(group))
+		if tryEmpty(len(t.layout.Bins), group) {
+			s.bin = t.layout.Open(group)
+		}
 	}
-	s.node = t.names[s.bin]
-	return true, t.take(c, s)
+	s.node = t.name(s.bin)
+	return true, cmp.Or(err, t.take(c, s))
 }
 
 // look finds the nodes that take a pod. It returns the best of those that were there
@@ -227,7 +236,7 @@ func (t *trial) look(c *candidate) (string, error) {
 	if err := t.sim.Filter(c.pod, &t.result); err != nil {
 		return "", err
 	}
-	t.suitable, t.looked = append(t.suitable[:0], t.feasible()...), len(t.layout.Bins)
+	t.suitable = append(t.suitable[:0], t.feasible()...)
 	if !t.suitable.Intersects(storeOf(t.g.sim).Nodes()) {
 		return "", nil
 	}
@@ -249,112 +258,40 @@ func (t *trial) take(c *candidate, s step) error {
 	return placePod(t.sim, c.pod, s.node)
 }
 
-// open adds a node of a group and returns its bin, or -1 if useful, which may be
-// nil, says that it is not.
-func (t *trial) open(group int, useful func(node string) (bool, error)) (bin int, err error) {
-	if t.sim != nil {
-		if kept, err := t.add(group, useful); !kept {
-			return -1, err
-		}
+// slot returns the slot of a bin's node, or -1 if the Simulation does not have it yet.
+func (t *trial) slot(bin int) int {
+	if bin >= len(t.slots) {
+		return -1
 	}
-	return t.layout.Open(group), nil
+	return t.slots[bin] - 1
 }
 
-// add is the part of open that changes the Simulation.
-func (t *trial) add(group int, useful func(node string) (bool, error)) (kept bool, err error) {
-	name, start := t.g.groups[group].name(t.counts[group]), fit.Checkpoint{}
-	if useful != nil {
-		start = t.sim.Checkpoint()
-		defer t.sim.Release(start)
+func (t *trial) name(bin int) string { return storeOf(t.sim).Roster().Name(t.slot(bin)) }
+
+// add gives the Simulation the node of a bin, unless it has it.
+func (t *trial) add(bin, group int) error {
+	if t.slot(bin) >= 0 {
+		return nil
 	}
-	if err := t.g.groups[group].add(t.ctx, t.sim, name); err != nil {
-		return false, err
-	}
-	if useful != nil {
-		if kept, err := useful(name); !kept || err != nil {
-			return false, errors.Join(err, t.sim.Rollback(start))
-		}
-	}
-	t.names, t.slots = append(t.names, name), append(t.slots, storeOf(t.sim).FindNode(name))
+	name := t.g.groups[group].name(t.counts[group])
+	err := t.g.groups[group].add(t.ctx, t.sim, name)
+	t.slots = bitset.Resize(t.slots, max(len(t.slots), bin+1))
+	t.slots[bin] = storeOf(t.sim).FindNode(name) + 1
 	t.counts[group]++
-	return true, nil
+	return err
 }
 
-// limited reports whether some pod may be left out for the limit of a group.
-func (t *trial) limited() bool {
-	for group := range t.g.groups {
-		if t.layout.Full(group) {
-			return slices.Max(append(t.left, 0)) > 0
-		}
+// audition adds the node of a bin, and takes it away again unless a pod passes there.
+func (t *trial) audition(c *candidate, bin, group int) (verdict fit.Verdict, err error) {
+	start := t.sim.Checkpoint()
+	defer t.sim.Release(start)
+	if err := t.add(bin, group); err != nil {
+		return verdict, err
 	}
-	return false
-}
-
-// onPresentNodes returns how many tied pods came to fit a node that was there.
-func (t *trial) onPresentNodes() (n int) {
-	for _, s := range t.steps {
-		if s.bin < 0 {
-			n++
-		}
+	if verdict, err = t.sim.Check(c.pod, t.name(bin)); verdict.Failed == 0 {
+		t.suitable = t.suitable.With(t.slot(bin))
+		return verdict, err
 	}
-	return n
-}
-
-// packed returns the pods that are on new nodes. If sited, tied ones keep their site.
-func (t *trial) packed(sited bool) (lots []pack.Lot) {
-	byItem := make([][]int, len(t.g.classes)) // positions in lots
-	for _, bin := range t.layout.Bins {
-		for _, load := range bin.Loads {
-			site, known := pack.AnySite, &byItem[load.Item]
-			if sited && t.g.classes[load.Item].tied {
-				site = t.site(bin.Shape)
-			}
-			if i := slices.IndexFunc(*known, func(i int) bool { return lots[i].Site == site }); i >= 0 {
-				lots[(*known)[i]].Count += load.Count
-			} else {
-				*known, lots = append(*known, len(lots)), append(lots, pack.Lot{Item: load.Item, Site: site, Count: load.Count})
-			}
-		}
-	}
-	return lots
-}
-
-// A newNode is a bin that holds something, under its final name.
-type newNode struct {
-	bin, group int
-	name       string
-}
-
-func (t *trial) nodes() (nodes []newNode) {
-	counts := make([]int, len(t.g.groups))
-	for bin, b := range t.layout.Bins {
-		if len(b.Loads) > 0 {
-			nodes = append(nodes, newNode{bin, b.Shape, t.g.groups[b.Shape].name(counts[b.Shape])})
-			counts[b.Shape]++
-		}
-	}
-	return nodes
-}
-
-// stretches returns the placements: the tied pods in their order, and then the rest.
-func (t *trial) stretches() []stretch {
-	nodes, names := t.nodes(), make([]string, len(t.layout.Bins))
-	for _, n := range nodes {
-		names[n.bin] = n.name
-	}
-	stretches := make([]stretch, 0, len(t.steps)+len(nodes))
-	for _, s := range t.steps {
-		if s.bin >= 0 {
-			s.node = names[s.bin]
-		}
-		stretches = append(stretches, stretch{t.g.classes[s.item], 1, s.node, s.unchecked})
-	}
-	for _, n := range nodes {
-		for _, load := range t.layout.Bins[n.bin].Loads {
-			if k := t.g.classes[load.Item]; !k.tied {
-				stretches = append(stretches, stretch{k, load.Count, n.name, t.g.verdict(k.family, n.group).Unchecked})
-			}
-		}
-	}
-	return stretches
+	t.slots[bin], t.counts[group] = 0, t.counts[group]-1
+	return verdict, errors.Join(err, t.sim.Rollback(start))
 }

@@ -77,7 +77,7 @@ func (s *inquiry) printDoubts(plan whatif.Plan) {
 // printRows prints the start of a table.
 func (s *inquiry) printRows(rows [][]string) {
 	s.out.table("  ", shown(s, rows))
-	s.out.more(len(rows)-len(shown(s, rows)))
+	s.out.more(len(rows) - len(shown(s, rows)))
 }
 
 func (s *inquiry) printMoves(plan whatif.Plan) {

@@ -61,7 +61,7 @@ func (s *inquiry) printProblems(plan whatif.Plan) {
 			s.out.details("  ", first.Why)
 		}
 	}
-	s.out.more(len(causes)-len(shown(s, causes)))
+	s.out.more(len(causes) - len(shown(s, causes)))
 }
 
 func (s *inquiry) printVictims(plan whatif.Plan) {

@@ -95,7 +95,7 @@ func (s *inquiry) printViolations(title string, violations []whatif.Violation) {
 		rows = append(rows, []string{v.Pod, v.Node, rule, action, elsewhere})
 	}
 	s.out.table("  ", rows)
-	s.out.more(len(violations)-len(rows)+1)
+	s.out.more(len(violations) - len(rows) + 1)
 }
 
 func (s *inquiry) cordon(args []string) (bool, error) {
@@ -168,7 +168,7 @@ func (s *inquiry) preview(kind, node string, change func(*fit.Simulation) error)
 			rows = append(rows, []string{p.Pod, fmt.Sprintf("%s %s instead of %d", sure(p.Unchecked, "fits", "may fit"), text.Count(p.After, "node"), p.Before)})
 		}
 		s.out.table("  ", rows)
-		s.out.more(len(affected)-len(rows))
+		s.out.more(len(affected) - len(rows))
 	})
 }
 

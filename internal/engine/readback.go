@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,10 +41,31 @@ var errPlaced = errors.New("it was placed from fit.Compile, which keeps no spec:
 
 // PodIn returns a new object with all that is kept of a bound pod.
 func PodIn(s *store.Store, id int) *corev1.Pod {
+	return complete(s, id, s.Spec(id).Decode(s.NodeOf(id)))
+}
+
+// A Reader is PodIn for many pods, which it decodes once for all replicas. They share their
+// lists and maps, which must not be changed. The zero value is ready, for one goroutine.
+type Reader struct{ decoded map[*store.Spec]*corev1.Pod }
+
+// Pod returns a bound pod.
+func (r *Reader) Pod(s *store.Store, id int) *corev1.Pod {
+	spec := s.Spec(id)
+	if r.decoded == nil {
+		r.decoded = map[*store.Spec]*corev1.Pod{}
+	}
+	if r.decoded[spec] == nil {
+		r.decoded[spec] = spec.DecodeUnbound()
+	}
+	pod := *r.decoded[spec]
+	pod.Status.Conditions = slices.Clip(pod.Status.Conditions)
+	return complete(s, id, store.Bind(&pod, s.NodeOf(id)))
+}
+
+// complete adds to a decoded pod what sets it apart from its replicas.
+func complete(s *store.Store, id int, pod *corev1.Pod) *corev1.Pod {
 	spec, facts := s.Spec(id), s.Facts(id)
-	pod := spec.Decode(s.NodeOf(id))
 	pod.Namespace, pod.Name = s.PodName(id)
-	name := pod.Namespace + "/" + pod.Name
 	pod.Labels = s.PodLabels().Labels(id)
 	setIdentity(pod, &facts)
 	if s.Terminating(id) {
@@ -58,7 +80,7 @@ func PodIn(s *store.Store, id int) *corev1.Pod {
 		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse})
 	}
 	if plugins.Annotate(s, pod); spec.Source == "" {
-		pod.Annotations = map[string]string{placedAnnotation: name}
+		pod.Annotations = map[string]string{placedAnnotation: pod.Namespace + "/" + pod.Name}
 		maps.Copy(pod.Annotations, spec.Annotations)
 		priority := spec.Priority
 		if pod.Spec.Priority = &priority; spec.EmptyDir {

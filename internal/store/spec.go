@@ -86,7 +86,10 @@ func Encode(pod *corev1.Pod, node string, compile func(trimmed *corev1.Pod) erro
 }
 
 // Decode returns a new pod with what the spec keeps, bound to a node.
-func (s *Spec) Decode(node string) *corev1.Pod {
+func (s *Spec) Decode(node string) *corev1.Pod { return Bind(s.DecodeUnbound(), node) }
+
+// DecodeUnbound is the part of Decode that is the same for every node.
+func (s *Spec) DecodeUnbound() *corev1.Pod {
 	pod := new(corev1.Pod)
 	if s.Source != "" {
 		_ = pod.Unmarshal([]byte(s.Source[1:])) // Encode wrote it
@@ -94,6 +97,11 @@ func (s *Spec) Decode(node string) *corev1.Pod {
 			pod.Spec.Tolerations = admit.AppendDefaultTolerations(pod.Spec.Tolerations)
 		}
 	}
+	return pod
+}
+
+// Bind is the rest of Decode. It changes nothing that the pod points to.
+func Bind(pod *corev1.Pod, node string) *corev1.Pod {
 	pod.Spec.NodeName = node
 	pod.Spec.Affinity = renameNode(pod.Spec.Affinity, ownNode, node)
 	return pod

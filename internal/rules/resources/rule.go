@@ -95,6 +95,9 @@ func compile(p *rule.Pod, pod *corev1.Pod) (err error) {
 	return err
 }
 
+// Charged returns what a pod takes of its node in the newest release, for reading.
+func Charged(spec *store.Spec) *Usage { return &demandOf(spec).Bound }
+
 // ownOf returns what the bound pod of the given number, or -1, uses and where.
 func ownOf(s *store.Store, id int) Own {
 	if id < 0 {
@@ -126,7 +129,8 @@ func enforced(q *rule.Query, amount Amount) int64 {
 
 // Needs returns what a node must have free for the pod. It leaves out what the plugin
 // for devices may supply, as only a query can tell whether a node has that.
-func Needs(q *rule.Query) (needs []Amount) {
+func Needs(q *rule.Query) []Amount {
+	needs := make([]Amount, 0, 3) // enough for most
 	devices := parts.Or(q.Profile.Args, &defaultScoring).Devices != nil && q.Pod.Object != nil
 	for amount := range demandOf(&q.Pod.Spec).Wanted.Amounts {
 		if amount.Value = enforced(q, amount); amount.Value > 0 && (!devices || !provided(q, amount.Name)) {
