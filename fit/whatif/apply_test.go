@@ -417,6 +417,17 @@ func TestApplyUnderAQuota(t *testing.T) {
 	require.Equal(t, " over-quota:2", causes(must(whatif.Grow(sim, object(pod("name: p", "")), 3))))
 }
 
+func TestAQuotaIsCountedAgainAfterADeletion(t *testing.T) {
+	d := func(replicas, version int) runtime.Object {
+		return object(workload("Deployment", "web", fmt.Sprint("strategy: {type: Recreate}, replicas: ", replicas), app(version, "100m")))
+	}
+	sim, _ := simulate(node("a1", ""), pod("name: other", "nodeName: a1"))
+	must(whatif.Apply(sim, d(2, 1)))
+	require.NoError(t, sim.Set(object(thing("v1", "ResourceQuota", "name: team, namespace: default, uid: q", "spec: {hard: {pods: 3}}\nstatus: {used: {pods: 2}}"))))
+	require.Equal(t, list("fits 3/3/3"), briefs(must(whatif.Apply(sim.Simulate(), d(3, 1)))), "the status still counts")
+	require.Equal(t, list("pending 2/2/3 over-quota:1"), briefs(must(whatif.Apply(sim, d(3, 2)))))
+}
+
 func TestApplyOtherKinds(t *testing.T) {
 	read := func(document string) runtime.Object {
 		u := new(unstructured.Unstructured)

@@ -174,7 +174,7 @@ func (c *census) mayExceedQuota(namespace string, old, fresh *store.Spec) bool {
 			}
 		}
 	}
-	return len(quotas) > 0 && (old.Source == "" || !reflect.DeepEqual(c.quotas.charge(old), c.quotas.charge(fresh)))
+	return len(quotas) > 0 && (old.Source == "" || len(c.quotas.missed[namespace]) > 0 || !reflect.DeepEqual(c.quotas.charge(old), c.quotas.charge(fresh)))
 }
 
 // renamed returns the candidate under another name, or under none.

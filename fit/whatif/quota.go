@@ -42,6 +42,14 @@ type quotas struct {
 	sim         *fit.Simulation
 	byNamespace map[string][]*corev1.ResourceQuota // copies
 	charges     map[string]admit.Charge            // by the source of a spec
+	missed      map[string][]omission              // by namespace
+}
+
+// An omission is how much more pods use than the status of a quota says.
+type omission struct {
+	quota  *corev1.ResourceQuota
+	name   corev1.ResourceName
+	amount resource.Quantity
 }
 
 func (q *quotas) in(namespace string) []*corev1.ResourceQuota {
@@ -50,13 +58,14 @@ func (q *quotas) in(namespace string) []*corev1.ResourceQuota {
 		return list
 	}
 	opaque.Open(q.sim).Read(func(s *store.Store) { list = slices.Clone(admission.Quotas.In(s, namespace)) })
+	if q.byNamespace == nil {
+		q.byNamespace, q.missed = map[string][]*corev1.ResourceQuota{}, map[string][]omission{}
+	}
 	for i := range list {
 		list[i] = list[i].DeepCopy()
 		list[i].Namespace = namespace
 		q.complete(list[i])
-	}
-	if q.byNamespace == nil {
-		q.byNamespace = map[string][]*corev1.ResourceQuota{}
+		q.audit(list[i], sourcesIn(q.sim, namespace, false))
 	}
 	q.byNamespace[namespace] = list
 	return list
@@ -71,9 +80,7 @@ func (q *quotas) complete(quota *corev1.ResourceQuota) {
 	})
 	fresh.Status.Used = corev1.ResourceList{}
 	if len(fresh.Spec.Hard) > 0 {
-		for spec, n := range specsIn(q.sim, quota.Namespace) {
-			q.charge(spec).Add(fresh, n)
-		}
+		q.count(fresh, sourcesIn(q.sim, quota.Namespace, true))
 		for _, charge := range otherChargesIn(q.sim, quota.Namespace) {
 			charge.Add(fresh, 1)
 		}
@@ -83,6 +90,26 @@ func (q *quotas) complete(quota *corev1.ResourceQuota) {
 	}
 	maps.Copy(fresh.Status.Used, quota.Status.Used)
 	quota.Status.Used = fresh.Status.Used
+}
+
+// count adds pods to the usage of a quota.
+func (q *quotas) count(quota *corev1.ResourceQuota, sources map[string]int) {
+	for source, n := range sources {
+		q.charge(&store.Spec{Source: source}).Add(quota, n)
+	}
+}
+
+// audit notes what the status of a quota has missed, as happens to pods that are created
+// along with it. The API server goes by the status until a deletion has it counted again.
+func (q *quotas) audit(quota *corev1.ResourceQuota, sources map[string]int) {
+	counted := quota.DeepCopy()
+	counted.Status.Used = corev1.ResourceList{}
+	q.count(counted, sources)
+	for name, amount := range counted.Status.Used {
+		if amount.Sub(quota.Status.Used[name]); amount.Sign() > 0 {
+			q.missed[quota.Namespace] = append(q.missed[quota.Namespace], omission{quota, name, amount})
+		}
+	}
 }
 
 func (q *quotas) charge(spec *store.Spec) admit.Charge {
@@ -131,7 +158,17 @@ func (q *quotas) admit(d *design, n int) (int, *refusal) {
 }
 
 // refund takes a pod off the quotas.
-func (q *quotas) refund(namespace string, spec *store.Spec) { q.refundAll(namespace, spec, 1) }
+func (q *quotas) refund(namespace string, spec *store.Spec) {
+	if len(q.in(namespace)) == 0 {
+		return
+	}
+	for _, o := range q.missed[namespace] {
+		o.amount.Add(o.quota.Status.Used[o.name])
+		o.quota.Status.Used[o.name] = o.amount
+	}
+	delete(q.missed, namespace)
+	q.refundAll(namespace, spec, 1)
+}
 
 func (q *quotas) refundAll(namespace string, spec *store.Spec, n int) {
 	if n > 0 && len(q.in(namespace)) > 0 {

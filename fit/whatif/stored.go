@@ -142,16 +142,20 @@ func isPending(sim *fit.Simulation, name store.Key) (pending bool) {
 	return pending
 }
 
-// specsIn counts the pods of a namespace, bound or pending, by their spec.
-func specsIn(sim *fit.Simulation, namespace string) map[*store.Spec]int {
-	specs := map[*store.Spec]int{}
-	eachSelected(sim, namespace, match.All(nil), func(s *store.Store, id int) { specs[s.Spec(id)]++ })
-	for _, pod := range pendingPods(sim) {
-		if pod.Namespace == namespace {
-			specs[storedDesign(sim, pod).spec()]++
+// sourcesIn counts the pods of a namespace, bound or pending, by the source of their spec.
+func sourcesIn(sim *fit.Simulation, namespace string, terminating bool) map[string]int {
+	sources := map[string]int{}
+	eachSelected(sim, namespace, match.All(nil), func(s *store.Store, id int) {
+		if terminating || !s.Terminating(id) {
+			sources[s.Spec(id).Source]++
+		}
+	})
+	for key, pod := range storeOf(sim).AllPending {
+		if key.Namespace == namespace {
+			sources[pod.Source]++
 		}
 	}
-	return specs
+	return sources
 }
 
 func deletePod(sim *fit.Simulation, name store.Key) error {
