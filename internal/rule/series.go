@@ -33,14 +33,21 @@ type Series struct {
 	totals    *Score
 	fixed     []int64 // by slot, the weighted scores that nothing changes or scales
 
-	cohorts  []*Cohort // those that have nodes
-	byKey    map[string]*Cohort
-	feasible []*Cohort
-	passing  []*Cohort // memory for feasible
-	best     *Cohort
-	steady   bool // whether the last node still has room
-	one      index.NodeSet
-	key      []byte
+	roster index.Roster
+	ranks  []int32 // by slot, its place by name
+
+	cohorts     []*Cohort // those that have nodes, by ladder and then by rung
+	byKey       map[string]*Cohort
+	crowding    *Counter // may be nil
+	ladders     []*ladder
+	ladderByKey map[string]*ladder
+	feasible    []*Cohort
+	passing     []*Cohort // memory for feasible
+	contenders  []*Cohort
+	best        *Cohort
+	steady      bool // whether the last node still has room
+	one         index.NodeSet
+	key         []byte
 }
 
 // A Counter is a sum for each domain, to which each replica adds Step.
@@ -138,6 +145,10 @@ func (s *Series) CountRaw(q *Query) *Counter {
 	return c
 }
 
+// Crowds says of a Counter, one for each node, that a higher sum only ever lowers a score.
+// Cohorts that differ in nothing else then form a ladder, of which few rungs need scoring.
+func (s *Series) Crowds(c *Counter) { s.crowding = c }
+
 // Require adds a test of nodes, which must tell them apart only by Counters.
 func (s *Series) Require(test func(slot int) bool) { s.tests = append(s.tests, test) }
 
@@ -156,13 +167,20 @@ func (q *Query) Series(keep func(node string) bool) *Series {
 	if q.Pod.Name != "" || q.Pod.Pinned != "" || q.Pod.Terminating || q.Pod.Nominated != "" {
 		return nil
 	}
-	s := &Series{byKey: map[string]*Cohort{}, fixed: make([]int64, q.Words()*cow.PageSize)}
+	s := &Series{byKey: map[string]*Cohort{}, ladderByKey: map[string]*ladder{}, fixed: make([]int64, q.Words()*cow.PageSize)}
 	s.one.Fill(q.Index)
 	if keep != nil {
 		s.one.Keep(keep)
 	}
 	nodes := slices.Clone(s.one.Bits(q.Index))
-	if !s.followRules(q, nodes) || nodes.Empty() || !s.followScores(q, nodes) || !s.enter(q, nodes) {
+	if !s.followRules(q, nodes) || nodes.Empty() || !s.followScores(q, nodes) {
+		return nil
+	}
+	s.roster, s.ranks = slices.Clone(q.Roster()), make([]int32, len(s.fixed))
+	for rank, slot := range s.roster.Least(nodes, len(s.ranks), nil) {
+		s.ranks[slot] = int32(rank)
+	}
+	if !s.enter(q, nodes) {
 		return nil
 	}
 	const fewCohorts, nodesPerCohort = 64, 8 // a Cohort costs a step about as much as 8 nodes cost Rank
@@ -248,26 +266,42 @@ func (s *Series) enter(q *Query, nodes bitset.Set) bool {
 		return false
 	}
 	for slot := range nodes.All() {
-		s.key = s.key[:0]
-		for _, c := range s.counters {
-			if d := c.Domain(slot); c.perNode && d >= 0 {
-				s.key = binary.AppendVarint(s.key, 2*c.Sums[d]) // even, and so never -1
-			} else {
-				s.key = binary.AppendVarint(s.key, int64(d))
-			}
-		}
-		cohort := s.byKey[string(s.key)]
-		if cohort == nil {
-			cohort = &Cohort{raws: make([]rawScore, len(s.followers))}
-			s.byKey[string(s.key)] = cohort
-		}
+		cohort := s.cohortOf(slot)
 		if cohort.Len() == 0 {
-			s.cohorts = append(s.cohorts, cohort)
-			cohort.forget()
+			at, _ := slices.BinarySearchFunc(s.cohorts, cohort, byRung)
+			s.cohorts = slices.Insert(s.cohorts, at, cohort)
 		}
-		cohort.push(member{s.one.Total(slot) + s.fixed[slot], q.Roster().Name(slot), slot})
+		cohort.push(member{s.one.Total(slot) + s.fixed[slot], s.ranks[slot], int32(slot)})
 	}
 	return true
+}
+
+func (s *Series) cohortOf(slot int) *Cohort {
+	s.key = s.key[:0]
+	var rung int64
+	for _, c := range s.counters {
+		switch d := c.Domain(slot); {
+		case c == s.crowding && d >= 0:
+			s.key, rung = append(s.key, 0), c.Sums[d]
+		case c.perNode && d >= 0:
+			s.key = binary.AppendVarint(s.key, 2*c.Sums[d]) // even, and so never -1
+		default:
+			s.key = binary.AppendVarint(s.key, int64(d))
+		}
+	}
+	ladderKey := s.key
+	s.key = binary.AppendVarint(s.key, rung)
+	cohort := s.byKey[string(s.key)]
+	if cohort == nil {
+		l := s.ladderByKey[string(ladderKey)]
+		if l == nil {
+			l = &ladder{number: len(s.ladders), slot: slot, version: 1}
+			s.ladders, s.ladderByKey[string(ladderKey)] = append(s.ladders, l), l
+		}
+		cohort = &Cohort{ladder: l, rung: rung, raws: make([]rawScore, len(s.followers))}
+		s.byKey[string(s.key)] = cohort
+	}
+	return cohort
 }
 
 // Best returns the node that Rank would put first. It returns "" if there is none,
@@ -277,33 +311,34 @@ func (s *Series) Best() string {
 	if len(s.tests) > 0 {
 		s.passing = s.passing[:0]
 		for _, c := range s.cohorts {
-			if !slices.ContainsFunc(s.tests, func(test func(int) bool) bool { return !test(c.slot) }) {
+			if !slices.ContainsFunc(s.tests, func(test func(int) bool) bool { return !test(c.Slot()) }) {
 				s.passing = append(s.passing, c)
 			}
 		}
 		s.feasible = s.passing
 	}
+	s.contenders = appendContenders(s.contenders[:0], s.feasible)
 	for i := range s.followers {
 		if !s.measure(i) {
 			return ""
 		}
 	}
 	highest := int64(math.MinInt64)
-	for _, c := range s.feasible {
-		total := c.top
+	for _, c := range s.contenders {
+		total := c.top.total
 		for i := range s.followers {
 			if w, raw := &s.followers[i], &c.raws[i]; raw.scored {
 				total += w.plugin.Scale(raw.value, w.lowest, w.highest) * w.weight
 			}
 		}
-		if total > highest || total == highest && c.heap[0].name < s.best.heap[0].name {
+		if total > highest || total == highest && c.top.rank < s.best.top.rank {
 			s.best, highest = c, total
 		}
 	}
 	if s.best == nil {
 		return ""
 	}
-	return s.best.heap[0].name
+	return s.roster.Name(s.best.Slot())
 }
 
 // measure brings a follower's raw scores up to date, and reports whether they
@@ -311,16 +346,16 @@ func (s *Series) Best() string {
 func (s *Series) measure(follower int) bool {
 	w := &s.followers[follower]
 	if w.Prepare != nil && (!s.steady || len(s.tests) > 0) && w.Prepare(s.feasible) {
-		for _, c := range s.cohorts {
-			c.raws[follower].known = false
+		for _, l := range s.ladders {
+			l.version++
 		}
 	}
 	lowest, highest := int64(math.MaxInt64), int64(math.MinInt64)
-	for _, c := range s.feasible {
+	for _, c := range s.contenders {
 		raw := &c.raws[follower]
-		if !raw.known {
-			raw.value, raw.scored = w.Raw(c.slot)
-			raw.known = true
+		if raw.version != c.ladder.version {
+			raw.value, raw.scored = w.Raw(c.Slot())
+			raw.version = c.ladder.version
 		}
 		if raw.scored {
 			lowest, highest = min(lowest, raw.value), max(highest, raw.value)
@@ -336,16 +371,17 @@ func (s *Series) measure(follower int) bool {
 func (s *Series) Placed(q *Query) bool {
 	slot := s.best.Slot()
 	if s.best.pop(); s.best.Len() == 0 {
-		s.cohorts = slices.DeleteFunc(s.cohorts, func(c *Cohort) bool { return c == s.best })
+		at, _ := slices.BinarySearchFunc(s.cohorts, s.best, byRung)
+		s.cohorts = slices.Delete(s.cohorts, at, at+1)
 	}
 	for _, c := range s.counters {
 		if d := c.Domain(slot); d >= 0 && c.Step != 0 && (c.Only == nil || c.Only.Has(slot)) {
 			if c.Sums[d] += c.Step; c.Changed != nil {
 				c.Changed(d)
 			}
-			for i := 0; i < len(s.cohorts) && !c.perNode; i++ {
-				if cohort := s.cohorts[i]; c.Domain(cohort.slot) == d {
-					cohort.forget()
+			for i := 0; i < len(s.ladders) && !c.perNode; i++ {
+				if l := s.ladders[i]; c.Domain(l.slot) == d {
+					l.version++
 				}
 			}
 		}

@@ -131,7 +131,9 @@ func followScore(q *rule.Query, s *rule.Series) (rule.Follower, bool) {
 		} else if key.With("").Len() > 0 {
 			return rule.Follower{}, false // nodes without the key would join the empty value, which is rare
 		}
-		p.counter = s.Count(q, c.Key, p.byHostname)
+		if p.counter = s.Count(q, c.Key, p.byHostname); p.byHostname {
+			s.Crowds(p.counter)
+		}
 		c.follow(q, p.counter, counted)
 		p.seen = make([]int32, len(p.counter.Sums)+1)
 		list[i] = p
