@@ -1,23 +1,22 @@
 module github.com/podfit/podfit
 
-go 1.25.0
+go 1.27.0
 
 require (
-	github.com/go-json-experiment/json v0.0.0-20251027170946-4849db3c2f7e
 	github.com/google/go-cmp v0.7.0
-	github.com/stretchr/testify v1.11.1
-	go.yaml.in/yaml/v2 v2.4.3
-	golang.org/x/sys v0.38.0
-	golang.org/x/text v0.31.0
+	github.com/stretchr/testify v1.12.1
+	go.yaml.in/yaml/v2 v2.4.5
+	golang.org/x/sys v0.51.0
+	golang.org/x/text v0.45.0
 	k8s.io/api v0.35.0
 	k8s.io/apimachinery v0.35.0
 	k8s.io/client-go v0.35.0
 	k8s.io/component-helpers v0.35.0
 	k8s.io/csi-translation-lib v0.35.0
-	k8s.io/klog/v2 v2.130.1
-	k8s.io/utils v0.0.0-20251002143259-bc988d571ff4
-	pgregory.net/rapid v1.2.0
-	sigs.k8s.io/json v0.0.0-20250730193827-2d320260d730
+	k8s.io/klog/v2 v2.140.0
+	k8s.io/utils v0.0.0-20261209134722-0fdc4ec4e9cd
+	pgregory.net/rapid v1.3.0
+	sigs.k8s.io/json v0.0.0-20260909141634-11ed52e25bc5
 	sigs.k8s.io/yaml v1.6.0
 )
 
@@ -31,12 +30,12 @@ require (
 	github.com/munnerz/goautoneg v0.0.0-20191010083416-a7dc8b61c822 // indirect
 	github.com/pmezard/go-difflib v1.0.0 // indirect
 	github.com/x448/float16 v0.8.4 // indirect
+	go.yaml.in/yaml/v3 v3.0.5 // indirect
 	golang.org/x/net v0.47.0 // indirect
 	golang.org/x/oauth2 v0.30.0 // indirect
 	golang.org/x/term v0.37.0 // indirect
 	golang.org/x/time v0.9.0 // indirect
 	gopkg.in/inf.v0 v0.9.1 // indirect
-	gopkg.in/yaml.v3 v3.0.1 // indirect
 	k8s.io/kube-openapi v0.0.0-20250910181357-589584f1c912 // indirect
 	sigs.k8s.io/randfill v1.0.0 // indirect
 	sigs.k8s.io/structured-merge-diff/v6 v6.3.0 // indirect

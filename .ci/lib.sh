@@ -15,8 +15,7 @@ die() {
 	exit 1
 }
 
-# modules prints the directory of each Go module. That of the peers has only
-# benchmarks, which the nightly workflow runs.
+# modules prints the directory of each Go module.
 modules() {
 	git ls-files --cached --others --exclude-standard go.mod '*/go.mod' | sed 's,/\?go.mod$,,; s,^$,.,' | sort
 }

@@ -1,5 +1,5 @@
 // Package fit answers where a pod may run, and why not elsewhere, as
-// kube-scheduler does when it looks at every node. That is v1.37.2 with its
+// kube-scheduler does when it looks at every node. That is v1.37.3 with its
 // default profile, unless [WithRelease] or [WithConfig] say otherwise.
 //
 // Feed a [Cluster] with Set and Delete, [Compile] a pod, and ask: Filter for the

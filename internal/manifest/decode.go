@@ -2,6 +2,8 @@ package manifest
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"reflect"
@@ -9,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -130,7 +130,7 @@ func skipUnread(k *kinds.Kind) *json.Unmarshalers {
 				return d.SkipValue()
 			}
 		}
-		return json.SkipFunc
+		return errors.ErrUnsupported // which leaves the value to the decoder
 	})
 }
 

@@ -5,12 +5,11 @@ import (
 	"bytes"
 	"cmp"
 	"compress/flate"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"io"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // An item is an object, or what stands in the place of one.
