@@ -70,7 +70,7 @@ func replica(name, node string) *corev1.Pod {
 	labels := map[string]string{"app": "web"}
 	apart := []corev1.PodAffinityTerm{{TopologyKey: "zone", LabelSelector: &metav1.LabelSelector{MatchLabels: labels}}}
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, Labels: labels},
+		Namespace: "shop", Name: name, Labels: labels,
 		Spec: corev1.PodSpec{NodeName: node, Affinity: &corev1.Affinity{
 			PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: apart},
 		}},

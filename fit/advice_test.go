@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/fit"
 )
@@ -26,7 +25,7 @@ func suffering(kind corev1.NodeConditionType, status corev1.ConditionStatus, mes
 }
 
 func ofDaemonSet(p *corev1.Pod) {
-	p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "DaemonSet", Name: "agent", UID: "agent", Controller: ptr.To(true)}}
+	p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "DaemonSet", Name: "agent", UID: "agent", Controller: new(true)}}
 }
 
 func TestTheSummaryNamesTheCauseAndAHarmlessWayOut(t *testing.T) {
@@ -140,7 +139,7 @@ func TestAShortageNamesTheRoomiestNodeAndItsPods(t *testing.T) {
 }
 
 func TestTheSummaryOfAPreemption(t *testing.T) {
-	urgent := func(p *corev1.Pod) { p.Spec.Priority = ptr.To[int32](9) }
+	urgent := func(p *corev1.Pod) { p.Spec.Priority = new(int32(9)) }
 	cluster := load(t, node("a"), pod("x", on("a"), requests("cpu", "2")), pod("y", on("a"), requests("cpu", "2")))
 	require.Equal(t, "default/p runs on a after evicting default/x and default/y", explain(t, cluster, pod("p", urgent, requests("cpu", "3"))).Summary())
 	require.Contains(t, explain(t, cluster, pod("p", requests("cpu", "3"))).String(), "No eviction helps: no pod in its way has a lower priority")

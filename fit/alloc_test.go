@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/testing/workload"
@@ -106,7 +105,7 @@ func TestQueriesDoNotAllocateInAClusterInUse(t *testing.T) {
 	}
 	// A nominated pod with a disk makes a query count its node's disks anew.
 	rival := plan.Incoming(workload.ZonalClaim, 2)
-	rival.Spec.Priority, rival.Status.NominatedNodeName = ptr.To[int32](1e6), feasible(t, cluster, pods[string(workload.ZonalClaim)])[0]
+	rival.Spec.Priority, rival.Status.NominatedNodeName = new(int32(1e6)), feasible(t, cluster, pods[string(workload.ZonalClaim)])[0]
 	set(t, cluster, rival)
 	for name, pod := range pods {
 		t.Run(name, func(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 
 	"github.com/podfit/podfit/fit"
@@ -64,7 +63,7 @@ func TestEvents(t *testing.T) {
 	holder := func(edits ...podEdit) *corev1.Pod { return with(pod("holder", on("a"), hostPort("", 80)), edits...) }
 	phase := func(phase corev1.PodPhase) podEdit { return func(p *corev1.Pod) { p.Status.Phase = phase } }
 	nodeWithUID := func(uid types.UID) *corev1.Node {
-		return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "b", UID: uid}}
+		return &corev1.Node{Name: "b", UID: uid}
 	}
 	type objects = []runtime.Object
 	for name, c := range map[string]struct {
@@ -150,7 +149,7 @@ func TestManifestsGetTheServersDefaults(t *testing.T) {
 func TestDefaultSpreadingReadsEveryKindOfOwner(t *testing.T) {
 	meta, web := metav1.ObjectMeta{Name: "web"}, pairs("app", "web")
 	selector := &metav1.LabelSelector{MatchLabels: web}
-	template := &corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: web}}
+	template := &corev1.PodTemplateSpec{Labels: web}
 	for _, c := range []struct {
 		apiVersion, kind string
 		owner            runtime.Object
@@ -163,7 +162,7 @@ func TestDefaultSpreadingReadsEveryKindOfOwner(t *testing.T) {
 		t.Run(c.kind, func(t *testing.T) {
 			cluster := load(t, c.owner, node("a"), node("b"), pod("old", on("a"), labelled("app", "web")), pod("other", on("b")))
 			p := pod("p", labelled("app", "web"))
-			p.OwnerReferences = []metav1.OwnerReference{{APIVersion: c.apiVersion, Kind: c.kind, Name: "web", Controller: ptr.To(true)}}
+			p.OwnerReferences = []metav1.OwnerReference{{APIVersion: c.apiVersion, Kind: c.kind, Name: "web", Controller: new(true)}}
 			scores := ranked(t, cluster, p)
 			require.Less(t, scores["a"], scores["b"])
 			remove(t, cluster, c.owner)
@@ -262,11 +261,11 @@ func TestInputsAreNeitherModifiedNorKept(t *testing.T) {
 
 func TestUncheckedRules(t *testing.T) {
 	waiting := with(claim("waiting"), func(c *corev1.PersistentVolumeClaim) {
-		c.Spec.VolumeName, c.Spec.StorageClassName = "", ptr.To("local")
+		c.Spec.VolumeName, c.Spec.StorageClassName = "", new("local")
 	})
 	objects := []runtime.Object{
 		node("a"), waiting, claim("bound"), volume("bound"),
-		&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "sketch"}},
+		&corev1.PersistentVolumeClaim{Name: "sketch"},
 	}
 	for name, c := range map[string]struct {
 		pod  *corev1.Pod
@@ -274,8 +273,8 @@ func TestUncheckedRules(t *testing.T) {
 	}{
 		"a bound claim":          {pod("p", claims("bound")), 0},
 		"an emptyDir":            {pod("p", mounts(corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})), 0},
-		"the host's network":     {pod("p", func(p *corev1.Pod) { p.Spec.HostNetwork, p.Spec.HostUsers = true, ptr.To(true) }), 0},
-		"a user namespace":       {pod("p", func(p *corev1.Pod) { p.Spec.HostUsers = ptr.To(false) }), 0},
+		"the host's network":     {pod("p", func(p *corev1.Pod) { p.Spec.HostNetwork, p.Spec.HostUsers = true, new(true) }), 0},
+		"a user namespace":       {pod("p", func(p *corev1.Pod) { p.Spec.HostUsers = new(false) }), 0},
 		"an ephemeral container": {pod("p", func(p *corev1.Pod) { p.Spec.EphemeralContainers = make([]corev1.EphemeralContainer, 1) }), 0},
 		"a claim with a class":   {pod("p", claims("waiting")), fit.VolumeBinding},
 		"a claim's manifest":     {pod("p", claims("sketch")), fit.VolumeBinding},

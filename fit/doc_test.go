@@ -18,7 +18,7 @@ func TestGoDocShowsNoInternalType(t *testing.T) {
 	}
 	const module = "github.com/podfit/podfit/"
 	var public, internal []string
-	for _, name := range strings.Fields(run("list", module+"...")) {
+	for name := range strings.FieldsSeq(run("list", module+"...")) {
 		if strings.HasPrefix(name, module+"internal/") {
 			internal = append(internal, path.Base(name))
 		} else if !strings.HasPrefix(name, module+"examples/") {

@@ -60,7 +60,7 @@ func TestObjectsThatAreRefused(t *testing.T) {
 		"an unbound one":    {pod("web", unstored, labelled("no spaces", "")), `Pod "default/web"`, "metadata.labels"},
 		"a node's manifest": {with(node("a"), sketch, tainted("k", "", "PreferNoschedule")), `Node "a"`, "PreferNoschedule"},
 		"a controller's manifest": {
-			&appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Spec: appsv1.ReplicaSetSpec{Selector: expression("app", "Near")}},
+			&appsv1.ReplicaSet{Name: "web", Spec: appsv1.ReplicaSetSpec{Selector: expression("app", "Near")}},
 			`ReplicaSet "default/web"`, "spec.selector",
 		},
 		"too much memory":      {pod("web", on("b"), requests("memory", "1e19")), `Pod "default/web"`, `memory.*64-bit`},

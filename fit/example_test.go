@@ -141,7 +141,7 @@ func objects() []runtime.Object {
 
 func sizedNode(name, size, cpu string) *corev1.Node {
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, "size": size}},
+		Name: name, Labels: map[string]string{corev1.LabelHostname: name, "size": size},
 		Status: corev1.NodeStatus{Allocatable: corev1.ResourceList{
 			"cpu": resource.MustParse(cpu), "memory": resource.MustParse("16Gi"), "pods": resource.MustParse("110"),
 		}},
@@ -152,7 +152,7 @@ func sizedNode(name, size, cpu string) *corev1.Node {
 func webPod(name string) *corev1.Pod {
 	labels := map[string]string{"app": "web"}
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name, Labels: labels},
+		Namespace: "default", Name: name, Labels: labels,
 		Spec: corev1.PodSpec{
 			Containers: []corev1.Container{{
 				Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse("2")}},

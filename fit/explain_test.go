@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 
 	"github.com/podfit/podfit/fit"
@@ -58,7 +57,7 @@ func TestFailuresHoldTheFacts(t *testing.T) {
 	const request, constraint, firstVolume = "spec.containers[*].resources.requests", "spec.topologySpreadConstraints[0]", "spec.volumes[0]"
 	east := &fit.Domain{Key: zoneKey, Value: "east"}
 	web1, web2 := fit.Blocker{Namespace: "default", Name: "web-1"}, fit.Blocker{Namespace: "default", Name: "web-2"}
-	fiveDomains := func(p *corev1.Pod) { p.Spec.TopologySpreadConstraints[0].MinDomains = ptr.To[int32](5) }
+	fiveDomains := func(p *corev1.Pod) { p.Spec.TopologySpreadConstraints[0].MinDomains = new(int32(5)) }
 
 	cluster := load(t, troubled()...)
 	for name, c := range map[string]struct {

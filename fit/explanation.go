@@ -54,7 +54,7 @@ func (e *Explanation) Feasible() []NodeReport {
 // largest group first.
 func (e *Explanation) Groups() (groups []Group) {
 	for _, slots := range e.inner().Groups() {
-		groups = append(groups, Group{Nodes: e.inner().Names(slots), Failures: nodeReport(e.inner().Report(slots[0], math.MaxInt)).Failures})
+		groups = append(groups, Group{Nodes: e.inner().Names(slots), Failures: nodeReport(e.inner().Reports(slots[:1], math.MaxInt)[0]).Failures})
 	}
 	return groups
 }

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/manifest"
@@ -57,7 +56,7 @@ func TestPlaceCopiesTheZoneAndRegion(t *testing.T) {
 
 func TestAResourceThatDevicesProvideIsUnchecked(t *testing.T) {
 	const gpu, implicit = "example.com/gpu", resourcev1.ResourceDeviceClassPrefix + "gpus"
-	class := &resourcev1.DeviceClass{ObjectMeta: stored("", "gpus"), Spec: resourcev1.DeviceClassSpec{ExtendedResourceName: ptr.To(gpu)}}
+	class := &resourcev1.DeviceClass{ObjectMeta: stored("", "gpus"), Spec: resourcev1.DeviceClassSpec{ExtendedResourceName: new(gpu)}}
 	other := &resourcev1.DeviceClass{ObjectMeta: stored("", "other")}
 	plain, plugin := node("plain"), with(node("plugin"), offering(gpu, "1"))
 	for name, c := range map[string]struct {
@@ -82,7 +81,7 @@ func TestAResourceThatDevicesProvideIsUnchecked(t *testing.T) {
 
 	// Evictions for its other requests must not stumble over it.
 	full := load(t, class, with(node("full"), offering("cpu", "1")), pod("low", on("full"), requests("cpu", "1")))
-	got, err := full.Preempt(compile(t, pod("p", requests("cpu", "1", gpu, "1"), func(p *corev1.Pod) { p.Spec.Priority = ptr.To[int32](1) })))
+	got, err := full.Preempt(compile(t, pod("p", requests("cpu", "1", gpu, "1"), func(p *corev1.Pod) { p.Spec.Priority = new(int32(1)) })))
 	require.NoError(t, err)
 	require.Equal(t, "full", got.Node)
 	require.Equal(t, fit.ResourceClaims, got.Unchecked)

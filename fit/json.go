@@ -28,11 +28,11 @@ func (e *Explanation) MarshalJSON() ([]byte, error) {
 	var groups []Group
 	var failed []NodeReport
 	for _, slots := range alike {
-		first := nodeReport(inner.Report(slots[0], listed))
+		shown := min(len(slots), most-len(failed))
+		reports := convert(inner.Reports(slots[:max(1, shown)], listed), nodeReport)
+		first := reports[0]
 		groups = append(groups, Group{inner.Names(slots), first.Failures, inner.Alike(slots[0]) - len(slots), first.MoreFailures})
-		for _, slot := range slots[:min(len(slots), most-len(failed))] {
-			failed = append(failed, nodeReport(inner.Report(slot, listed)))
-		}
+		failed = append(failed, reports[:shown]...)
 	}
 	feasible, hints, suggestions := convert(inner.Best(most), nodeReport), e.Hints(), e.suggestions(most)
 	return json.Marshal(struct {

@@ -13,7 +13,7 @@ import (
 func TestHasAndSelect(t *testing.T) {
 	var cluster fit.Cluster
 	bound := func(namespace, name, app string) *corev1.Pod {
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{"app": app}}}
+		pod := &corev1.Pod{Namespace: namespace, Name: name, Labels: map[string]string{"app": app}}
 		pod.Spec.NodeName = "n"
 		require.False(t, cluster.Has(pod))
 		require.NoError(t, cluster.Set(pod))
@@ -21,7 +21,7 @@ func TestHasAndSelect(t *testing.T) {
 		return pod
 	}
 	b, a, _, _ := bound("shop", "b", "web"), bound("shop", "a", "web"), bound("shop", "c", "db"), bound("lab", "d", "web")
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n"}}
+	node := &corev1.Node{Name: "n"}
 	require.False(t, cluster.Has(node), "a pod's node is not thereby known")
 	require.NoError(t, cluster.Set(node))
 	require.True(t, cluster.Has(node))

@@ -102,7 +102,7 @@ func newMachine(t *rapid.T) *machine {
 	objects := gen.Cluster().Draw(t, "cluster")
 	cluster, err := answer.Load(m.profile, objects)
 	require.NoError(t, err)
-	m.changed = &world{view: cluster, model: model{objects: map[string]runtime.Object{}}}
+	m.changed = &world{view: cluster, objects: map[string]runtime.Object{}}
 	m.worlds = []*world{m.changed}
 	for _, object := range objects {
 		m.changed.set(object)

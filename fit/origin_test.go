@@ -5,7 +5,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/fit"
 )
@@ -25,7 +24,7 @@ func TestAFakeClientsPodsAreStored(t *testing.T) {
 	require.Equal(t, []string{"a"}, nodesOf(c.CompileAs(running, fit.ByUID)))
 	require.Equal(t, []string{"a"}, nodesOf(fit.Compile(running)))
 
-	bare := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "c"}, Status: corev1.NodeStatus{Capacity: amounts("pods", "9")}}
+	bare := &corev1.Node{Name: "c", Status: corev1.NodeStatus{Capacity: amounts("pods", "9")}}
 	set(t, c, bare)
 	require.Equal(t, []string{"a", "b"}, nodesOf(c.Compile(running)), "a stored node's capacity is not allocatable")
 }

@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 
 	"github.com/podfit/podfit/fit"
@@ -78,7 +77,7 @@ func TestAFilterReachesEveryQuery(t *testing.T) {
 
 func TestAPluginSeesAMovedPodsAnnotations(t *testing.T) {
 	running := annotated(pod("p", on("a")), "team", "red")
-	running.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web", Controller: ptr.To(true)}}
+	running.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web", Controller: new(true)}}
 	sim := loadWith(t, []fit.Option{sameTeam},
 		annotated(node("a"), "team", "red"), node("b"), annotated(node("c"), "team", "red"), running).Simulate()
 	plan, err := whatif.Drain(sim, nil, "a")
@@ -103,9 +102,9 @@ func TestAScaleUpTellsPodsApartByWhatAPluginReads(t *testing.T) {
 
 func TestADrainKeepsTheAnnotationsOfAControllersTemplate(t *testing.T) {
 	running := annotated(pod("p", on("a"), labelled("app", "web")), "team", "red")
-	set := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web", UID: "web"}}
-	set.Spec.Replicas, set.Spec.Selector = ptr.To[int32](1), metav1.SetAsLabelSelector(running.Labels)
-	set.Spec.Template = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: running.Labels, Annotations: running.Annotations}, Spec: pod("p").Spec}
+	set := &appsv1.ReplicaSet{Namespace: "default", Name: "web", UID: "web"}
+	set.Spec.Replicas, set.Spec.Selector = new(int32(1)), metav1.SetAsLabelSelector(running.Labels)
+	set.Spec.Template = corev1.PodTemplateSpec{Labels: running.Labels, Annotations: running.Annotations, Spec: pod("p").Spec}
 	running.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))}
 	sim := loadWith(t, []fit.Option{sameTeam},
 		annotated(node("a"), "team", "red"), node("b"), annotated(node("c"), "team", "red"), set, running).Simulate()
@@ -120,7 +119,7 @@ func TestPreemptionHeedsAFilter(t *testing.T) {
 		return pod(name, on(name), requests("cpu", "4"), func(p *corev1.Pod) { p.Spec.Priority = &priority })
 	}
 	c := loadWith(t, []fit.Option{sameTeam}, node("a"), annotated(node("b"), "team", "red"), filler("a", 1), filler("b", 5))
-	urgent := pod("p", requests("cpu", "1"), func(p *corev1.Pod) { p.Spec.Priority = ptr.To[int32](9) })
+	urgent := pod("p", requests("cpu", "1"), func(p *corev1.Pod) { p.Spec.Priority = new(int32(9)) })
 	require.Equal(t, "b", explainOn(t, c, annotated(urgent, "team", "red")).Preemption().Node)
 	require.Equal(t, "preemption: 0/2 nodes are available: 2 node(s) belonged to another team.",
 		explainOn(t, c, annotated(urgent, "team", "blue")).Preemption().Message)

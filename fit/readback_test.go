@@ -57,10 +57,10 @@ func TestWhatIsKeptOfAPod(t *testing.T) {
 	kept := pod("p", on("a"), labelled("app", "web"), requests("cpu", "2"), requiresNode(nameTerm("In", "a")), withUID("0f8fad5b-d9cb-469f-a165-70867728950e"))
 	kept.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "DaemonSet", Name: "d", UID: "u", Controller: &controls}}
 	kept.Annotations, kept.Spec.Priority = map[string]string{"karpenter.sh/do-not-disrupt": "true"}, &priority
-	kept.Spec.Volumes = []corev1.Volume{{}, {Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
+	kept.Spec.Volumes = []corev1.Volume{{}, {Name: "tmp", EmptyDir: &corev1.EmptyDirVolumeSource{}}}
 	kept.Status = corev1.PodStatus{Phase: corev1.PodRunning, StartTime: &started, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}
 
-	whole, secret := kept.DeepCopy(), corev1.Volume{Name: "token", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "s"}}}
+	whole, secret := kept.DeepCopy(), corev1.Volume{Name: "token", Secret: &corev1.SecretVolumeSource{SecretName: "s"}}
 	whole.Annotations["note"], whole.Spec.Containers[0].Env = "x", []corev1.EnvVar{{Name: "PASSWORD", Value: "x"}}
 	whole.Spec.Volumes = []corev1.Volume{secret, kept.Spec.Volumes[1], secret}
 
@@ -84,7 +84,7 @@ func TestReplicasShareTheirSpec(t *testing.T) {
 		node := fmt.Sprint("n", i%50)
 		p := pod(fmt.Sprint("p", i), on(node), requests("cpu", "1"), requiresNode(nameTerm("In", node)), func(p *corev1.Pod) {
 			p.Spec.Containers[0].Image = fmt.Sprintf("%01000d", 0)
-			p.Spec.Volumes = []corev1.Volume{{Name: fmt.Sprint("token-", i), VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{}}}}
+			p.Spec.Volumes = []corev1.Volume{{Name: fmt.Sprint("token-", i), Projected: &corev1.ProjectedVolumeSource{}}}
 		})
 		set(t, c, p)
 	}

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/fit"
 )
@@ -41,7 +40,7 @@ const driver = "disks.example.com"
 
 func waitingClass(provisioner string) *storagev1.StorageClass {
 	return &storagev1.StorageClass{
-		ObjectMeta: stored("", "late"), Provisioner: provisioner, VolumeBindingMode: ptr.To(storagev1.VolumeBindingWaitForFirstConsumer),
+		ObjectMeta: stored("", "late"), Provisioner: provisioner, VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
 	}
 }
 
@@ -63,7 +62,7 @@ func TestAHundredThousandClaimsAndVolumes(t *testing.T) {
 		objects := []runtime.Object{disk, claim(name)}
 		if i < nodes {
 			objects = append(objects, &storagev1.CSINode{ObjectMeta: stored("", host), Spec: storagev1.CSINodeSpec{
-				Drivers: []storagev1.CSINodeDriver{{Name: driver, Allocatable: &storagev1.VolumeNodeResources{Count: ptr.To[int32](limit)}}},
+				Drivers: []storagev1.CSINodeDriver{{Name: driver, Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(limit))}}},
 			}})
 		}
 		if i != 7 {
@@ -111,7 +110,7 @@ func TestACapacityForEachNodeAndClass(t *testing.T) {
 	}, func() {
 		asked := []runtime.Object{
 			waitingClass(driver), waitingClaim("data", "late", "8Gi"),
-			&storagev1.CSIDriver{ObjectMeta: stored("", driver), Spec: storagev1.CSIDriverSpec{StorageCapacity: ptr.To(true)}},
+			&storagev1.CSIDriver{ObjectMeta: stored("", driver), Spec: storagev1.CSIDriverSpec{StorageCapacity: new(true)}},
 		}
 		set(t, cluster, asked...)
 		require.Len(t, feasible(t, cluster, pod("p", claims("data"))), nodes*3/10)

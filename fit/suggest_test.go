@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 
 	"github.com/podfit/podfit/affinity"
@@ -67,7 +66,7 @@ func lift(pod *corev1.Pod, nodes []*corev1.Node, lifted func(constraint string) 
 	liftRequests(spec, lifted)
 	for i := range spec.TopologySpreadConstraints {
 		if lifted(fmt.Sprintf("spec.topologySpreadConstraints[%d].nodeTaintsPolicy", i)) {
-			spec.TopologySpreadConstraints[i].NodeTaintsPolicy = ptr.To(corev1.NodeInclusionPolicyHonor)
+			spec.TopologySpreadConstraints[i].NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor)
 		}
 	}
 	spec.TopologySpreadConstraints = dropLifted(spec.TopologySpreadConstraints, "spec.topologySpreadConstraints", lifted)

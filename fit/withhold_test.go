@@ -14,7 +14,7 @@ func TestAWithheldKindLeavesUncheckedJustWhatNeedsIt(t *testing.T) {
 	ofTeam := podTerm(hostKey, "app", "db")
 	ofTeam.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"team": "data"}}
 	claims := func(p *corev1.Pod) {
-		p.Spec.Volumes = []corev1.Volume{{Name: "v", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}}
+		p.Spec.Volumes = []corev1.Volume{{Name: "v", PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}
 	}
 	for name, c := range map[string]struct {
 		kind       string

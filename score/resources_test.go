@@ -10,7 +10,7 @@ import (
 )
 
 func weighted(allocatable, used, request, weight int64) score.Weighted {
-	return score.Weighted{Resource: score.Resource{Allocatable: allocatable, Used: used, Request: request}, Weight: weight}
+	return score.Weighted{Allocatable: allocatable, Used: used, Request: request, Weight: weight}
 }
 
 var rising = score.Shape{{Utilization: 0, Score: 0}, {Utilization: 100, Score: 10}}

@@ -16,7 +16,7 @@ import (
 func parseAll(t *testing.T, text string) []corev1.Taint {
 	t.Helper()
 	taints := []corev1.Taint{}
-	for _, word := range strings.Fields(text) {
+	for word := range strings.FieldsSeq(text) {
 		parsed, err := taint.Parse(word)
 		require.NoError(t, err)
 		taints = append(taints, parsed)

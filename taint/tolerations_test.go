@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/taint"
 )
@@ -90,7 +89,7 @@ var sink taint.Tolerations
 
 func TestAllocations(t *testing.T) {
 	list := []corev1.Toleration{
-		{Key: "level", Operator: corev1.TolerationOpGt, Value: "5", TolerationSeconds: ptr.To[int64](9)},
+		{Key: "level", Operator: corev1.TolerationOpGt, Value: "5", TolerationSeconds: new(int64(9))},
 		{Key: "level", Operator: corev1.TolerationOpLt, Value: "not a number"},
 		{Key: "team", Value: "a"},
 		exists(corev1.TaintNodeUnschedulable),

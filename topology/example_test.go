@@ -48,12 +48,12 @@ func twoZones() *topology.Index {
 }
 
 func node(name, zone string) *corev1.Node {
-	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"zone": zone, corev1.LabelHostname: name}}}
+	return &corev1.Node{Name: name, Labels: map[string]string{"zone": zone, corev1.LabelHostname: name}}
 }
 
 func web(name, node string) *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, Labels: map[string]string{"app": "web"}},
-		Spec:       corev1.PodSpec{NodeName: node},
+		Namespace: "shop", Name: name, Labels: map[string]string{"app": "web"},
+		Spec: corev1.PodSpec{NodeName: node},
 	}
 }

@@ -175,7 +175,7 @@ func TestZeroRulesChangeNothing(t *testing.T) {
 
 func TestNilArgumentsAreEmpty(t *testing.T) {
 	var x topology.Index
-	require.NoError(t, x.SetNode(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}))
+	require.NoError(t, x.SetNode(&corev1.Node{Name: "a"}))
 	var noSpread *topology.Spread
 	var noPod *affinity.InterPod
 	for name, apply := range map[string]func(*topology.Index, *topology.NodeSet){

@@ -98,7 +98,7 @@ func BenchmarkLive(b *testing.B) {
 // templateFor returns a template that the server accepts, as generated controllers have none.
 func templateFor(selector *metav1.LabelSelector) corev1.PodTemplateSpec {
 	return corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: selector.MatchLabels},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}},
+		Labels: selector.MatchLabels,
+		Spec:   corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}},
 	}
 }

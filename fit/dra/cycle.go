@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/dynamic-resource-allocation/structured"
-	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/fit"
 )
@@ -129,7 +128,7 @@ func (c *cycle) filter(node *corev1.Node) (string, error) {
 	var reason string
 	for _, claim := range c.allocated {
 		selector := claim.Status.Allocation.NodeSelector
-		if !c.devices.selects(node, nil, ptr.To(selector == nil), selector) ||
+		if !c.devices.selects(node, nil, new(selector == nil), selector) ||
 			c.release.features.DeviceBindingAndStatus && bindingFailed(claim, c.timeouts.binding) {
 			if reason = "resourceclaim not available on the node"; !slices.Contains(c.unavailable, claim) {
 				c.unavailable = append(c.unavailable, claim)

@@ -61,7 +61,7 @@ func wants(count int64) resourcev1.ResourceClaimSpec {
 
 // template is a manifest, which gets its namespace and its count by default.
 func template(name string, count int64) *resourcev1.ResourceClaimTemplate {
-	return &resourcev1.ResourceClaimTemplate{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: resourcev1.ResourceClaimTemplateSpec{Spec: wants(count)}}
+	return &resourcev1.ResourceClaimTemplate{Name: name, Spec: resourcev1.ResourceClaimTemplateSpec{Spec: wants(count)}}
 }
 
 func podSpec(claims ...corev1.PodResourceClaim) corev1.PodSpec {
@@ -83,12 +83,12 @@ func extended(count string) corev1.PodSpec {
 }
 
 func manifest(spec corev1.PodSpec) *corev1.Pod {
-	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{GenerateName: "new-"}, Spec: spec}
+	return &corev1.Pod{GenerateName: "new-", Spec: spec}
 }
 
 func deployment(replicas int32, spec corev1.PodSpec) *appsv1.Deployment {
 	labels := map[string]string{"app": "model"}
-	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "model"}, Spec: appsv1.DeploymentSpec{
+	return &appsv1.Deployment{Name: "model", Spec: appsv1.DeploymentSpec{
 		Replicas: &replicas, Selector: &metav1.LabelSelector{MatchLabels: labels},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: spec},
 	}}

@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/dynamic-resource-allocation/resourceclaim"
-	"k8s.io/utils/ptr"
 )
 
 // An unknown is a kind of which the cluster has been given no object at all,
@@ -72,10 +71,11 @@ func (c *cycle) fromTemplate(entry corev1.PodResourceClaim) (*resourcev1.Resourc
 
 // makeUp returns a claim of the pod's own, under a name that no object can have.
 func (c *cycle) makeUp(name string, spec resourcev1.ResourceClaimSpec) *resourcev1.ResourceClaim {
-	return &resourcev1.ResourceClaim{Spec: spec, ObjectMeta: metav1.ObjectMeta{
+	return &resourcev1.ResourceClaim{
+		Spec:      spec,
 		Namespace: c.key.Namespace, Name: c.key.Name + ":" + name,
-		OwnerReferences: []metav1.OwnerReference{{Kind: "Pod", Name: c.key.Name, UID: c.Pod.UID, Controller: ptr.To(true)}},
-	}}
+		OwnerReferences: []metav1.OwnerReference{{Kind: "Pod", Name: c.key.Name, UID: c.Pod.UID, Controller: new(true)}},
+	}
 }
 
 func isMadeUp(claim *resourcev1.ResourceClaim) bool { return strings.Contains(claim.Name, ":") }
@@ -135,7 +135,7 @@ func bindingFailed(claim *resourcev1.ResourceClaim, timeout time.Duration) bool 
 			return true
 		}
 		if slices.ContainsFunc(r.BindingConditions, func(condition string) bool { return !holds(condition) }) {
-			return time.Since(cmp.Or(allocation.AllocationTimestamp, ptr.To(metav1.Now())).Time) > timeout
+			return time.Since(cmp.Or(allocation.AllocationTimestamp, new(metav1.Now())).Time) > timeout
 		}
 	}
 	return false

@@ -109,7 +109,7 @@ func eventually(t *testing.T, holds func() bool) {
 }
 
 func node(name string) *corev1.Node {
-	n := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	n := &corev1.Node{Name: name}
 	n.Status.Allocatable = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("9")}
 	return n
 }
@@ -117,7 +117,7 @@ func node(name string) *corev1.Node {
 // askAboutAClaim returns how many nodes take a pod with an unknown claim, and whether that is sure.
 func askAboutAClaim(t *testing.T, cluster *fit.Cluster) (nodes int, sure bool) {
 	pod, err := fit.Compile(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "c"}}, Volumes: []corev1.Volume{{
-		Name: "v", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}},
+		Name: "v", PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"},
 	}}}})
 	require.NoError(t, err)
 	var result fit.Result
@@ -166,7 +166,7 @@ func TestAForbiddenKindIsWithheldUntilItIsAllowed(t *testing.T) {
 }
 
 func TestDevicesAreWatchedOnlyForAClusterThatTakesThem(t *testing.T) {
-	slice := &resourcev1.ResourceSlice{ObjectMeta: metav1.ObjectMeta{Name: "gpus"}}
+	slice := &resourcev1.ResourceSlice{Name: "gpus"}
 	plain := newFactory(slice)
 	plain.refusals["resourceslices"] = forbidden
 	_, feed := start(t, plain)

@@ -68,7 +68,7 @@ func (a *account) obstacles(s status) (list []obstacle) {
 			list[at].Count++
 			continue
 		}
-		o := obstacle{Problem: Problem{Pod: d.name, Count: 1, Node: cmp.Or(d.node, d.from), Cause: Unschedulable}, design: d, kin: d.kin}
+		o := obstacle{Pod: d.name, Count: 1, Node: cmp.Or(d.node, d.from), Cause: Unschedulable, design: d, kin: d.kin}
 		if d.malformed != nil {
 			o.Cause, o.Message = Malformed, d.malformed.Error()
 		}

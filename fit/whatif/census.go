@@ -72,7 +72,7 @@ type lodger struct {
 
 func newCensus(s scheduler, how parting) *census {
 	return &census{
-		plane: plane{scheduler: &s, replacer: replacer{sim: s.sim}, quotas: quotas{sim: s.sim}}, how: how,
+		scheduler: &s, replacer: replacer{sim: s.sim}, quotas: quotas{sim: s.sim}, how: how,
 		allowances: allowances{sim: s.sim, known: map[store.Key]*allowance{}},
 		tenants:    map[tenantKey]*tenant{}, moved: map[store.Key]*tenant{}, waiting: map[*template]bool{},
 	}

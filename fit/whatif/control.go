@@ -132,7 +132,7 @@ func (p *plane) newSet(w *workload, object, live runtime.Object, a *account) set
 	r := p.newReplicaSet(a, p.podsOf(w))
 	keep := func(replicas **int32) {
 		if before, ok := record(p.sim, w.storedKind(), w.namespace, w.name); ok && *replicas == nil && before.Replicas >= 0 {
-			*replicas = ptr.To(int32(before.Replicas))
+			*replicas = new(int32(before.Replicas))
 		}
 		r.want = replicasOr(*replicas, 1)
 	}

@@ -246,7 +246,7 @@ func (d *deployment) status() status {
 	if s.pending = s.wanted - s.updated; d.object.Spec.Paused {
 		s.pending, s.waiting.Message = max(0, s.wanted-s.running), "the Deployment is paused"
 	} else if d.noSet != "" && s.pending > 0 {
-		s.blocked = []obstacle{{Problem: Problem{Pod: s.waiting.Pod, Count: s.pending, Cause: OverQuota, Message: d.noSet}}}
+		s.blocked = []obstacle{{Pod: s.waiting.Pod, Count: s.pending, Cause: OverQuota, Message: d.noSet}}
 	}
 	for i := 0; i < len(d.old) && s.pending > 0; i++ {
 		s.old = append(s.old, d.old[i].account.obstacles(status{blocked: d.old[i].blocked()})...)
@@ -263,10 +263,10 @@ func (d *deployment) oldPods() (pods []*member) {
 
 func (d *deployment) save() error {
 	saved := *d.object
-	saved.Namespace, saved.Name, saved.UID, saved.Spec.Replicas = d.w.namespace, d.w.name, d.w.uid, ptr.To(int32(d.w.replicas))
+	saved.Namespace, saved.Name, saved.UID, saved.Spec.Replicas = d.w.namespace, d.w.name, d.w.uid, new(int32(d.w.replicas))
 	err := d.plane.sim.Set(&saved)
 	for _, set := range d.sets() {
-		if d.objects[set].Spec.Replicas = ptr.To(int32(set.want)); set != d.current || d.noSet == "" {
+		if d.objects[set].Spec.Replicas = new(int32(set.want)); set != d.current || d.noSet == "" {
 			err = errors.Join(err, d.plane.sim.Set(d.objects[set]))
 		}
 	}
@@ -285,7 +285,7 @@ func (d *deployment) cures() (list []cure) {
 	}
 	surge := ptr.Deref(d.object.Spec.Strategy.RollingUpdate, appsv1.RollingUpdateDeployment{}).MaxSurge
 	for n := max(1, 2*d.unavailable); n < d.w.replicas || n == 1; n *= 2 {
-		with(fmt.Sprint("maxUnavailable: ", n), appsv1.DeploymentStrategy{RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: surge, MaxUnavailable: ptr.To(intstr.FromInt(n))}})
+		with(fmt.Sprint("maxUnavailable: ", n), appsv1.DeploymentStrategy{RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: surge, MaxUnavailable: new(intstr.FromInt(n))}})
 	}
 	with("type: Recreate", appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType})
 	return list

@@ -206,7 +206,7 @@ func (p *plane) newDrainer(nodes []string, residents []resident, remove bool) *d
 	}
 	for _, node := range nodes {
 		if annotation := protection(p.sim, node); remove && annotation != "" {
-			d.blocked = append(d.blocked, obstacle{Problem: Problem{Pod: "node/" + node, Count: 1, Node: node, Cause: Protected, Message: "it has the annotation " + annotation}})
+			d.blocked = append(d.blocked, obstacle{Pod: "node/" + node, Count: 1, Node: node, Cause: Protected, Message: "it has the annotation " + annotation})
 		}
 	}
 	for i := range residents {
@@ -226,7 +226,7 @@ func (p *plane) newDrainer(nodes []string, residents []resident, remove bool) *d
 }
 
 func (r *resident) obstacle(cause Cause, message string) obstacle {
-	return obstacle{Problem: Problem{Pod: r.String(), Count: 1, Node: r.node, Cause: cause, Message: message}}
+	return obstacle{Pod: r.String(), Count: 1, Node: r.node, Cause: cause, Message: message}
 }
 
 func (d *drainer) run() error {
@@ -328,9 +328,9 @@ func (d *drainer) status() status {
 			continue
 		}
 		if s.blocked = append(s.blocked, r.blocked()...); r.refused == nil && r.waits != nil {
-			s.blocked = append(s.blocked, obstacle{Problem: Problem{
+			s.blocked = append(s.blocked, obstacle{
 				Pod: r.design.name, Count: 1, Node: r.design.from, Cause: Waiting, Message: "its StatefulSet recreates it only once " + r.awaited() + " is ready",
-			}})
+			})
 		}
 	}
 	slices.SortStableFunc(s.blocked, func(a, b obstacle) int { return strings.Compare(a.Pod, b.Pod) })

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/fit"
 )
@@ -83,7 +82,7 @@ func (p Planner) losses(ctx context.Context, sim *fit.Simulation, key string, va
 	// The census reads the caller's Simulation, where no play renumbers the pods.
 	c, start := newCensus(p.scheduler(ctx, sim), how), s.sim.Checkpoint()
 	lowest := lowestPriority(sim)
-	c.lowest, s.lowest = ptr.To(lowest), ptr.To(lowest)
+	c.lowest, s.lowest = new(lowest), new(lowest)
 	for i := range losses {
 		loss := &losses[i]
 		if settled, err := c.settle(loss); err != nil {

@@ -33,7 +33,7 @@ func (r *refusal) of(d *design) *refusal {
 // obstacle stands for n pods that are refused.
 func (r *refusal) obstacle(n int) obstacle {
 	d := r.design
-	return obstacle{Problem: Problem{Pod: d.name, Count: n, Node: cmp.Or(d.from, d.node), Cause: r.cause, Message: r.message()}, design: d}
+	return obstacle{Pod: d.name, Count: n, Node: cmp.Or(d.from, d.node), Cause: r.cause, Message: r.message(), design: d}
 }
 
 // quotas keeps the usage of ResourceQuotas during one question. It starts from

@@ -8,7 +8,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/fit"
 	"github.com/podfit/podfit/internal/owners"
@@ -124,7 +123,7 @@ func deploy(s scheduler, object runtime.Object, place func(*placer, *workload, [
 // setOwner stores the controller of a workload's pods, which default spreading reads.
 func (w *workload) setOwner(sim *fit.Simulation, replicas int) error {
 	kind, meta := w.owner(w.revision())
-	count := ptr.To(int32(replicas))
+	count := new(int32(replicas))
 	switch kind.Kind {
 	case replicaSetKind:
 		set := &appsv1.ReplicaSet{ObjectMeta: *meta, Spec: appsv1.ReplicaSetSpec{Selector: w.selector, Template: *w.source}}
@@ -220,7 +219,7 @@ func (s *placer) placeAlike(d *design, n, more int) (all bool, err error) {
 	case err != nil:
 		return false, err
 	case stuck != nil:
-		o := obstacle{Problem: Problem{Pod: d.name, Count: left, Node: d.node, Cause: Unschedulable}, design: d, kin: d.kin}
+		o := obstacle{Pod: d.name, Count: left, Node: d.node, Cause: Unschedulable, design: d, kin: d.kin}
 		s.plan.explain(s.sim, o, s.stuck)
 	case refused != nil:
 		s.refuse(refused, left)

@@ -242,7 +242,7 @@ func (s *statefulSet) oldPods() (pods []*member) {
 
 func (s *statefulSet) save() error {
 	saved := *s.object
-	saved.Namespace, saved.Name, saved.UID, saved.Spec.Replicas = s.w.namespace, s.w.name, s.w.uid, ptr.To(int32(s.w.replicas))
+	saved.Namespace, saved.Name, saved.UID, saved.Spec.Replicas = s.w.namespace, s.w.name, s.w.uid, new(int32(s.w.replicas))
 	saved.Spec.PodManagementPolicy, saved.Status.UpdateRevision = s.policy, s.w.revision()
 	return s.plane.sim.Set(&saved)
 }
@@ -255,7 +255,7 @@ func (s *statefulSet) cures() []cure {
 	}
 	changed := *s.object
 	changed.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{
-		Partition: ptr.To(int32(s.partition)), MaxUnavailable: ptr.To(intstr.FromString("100%")),
+		Partition: new(int32(s.partition)), MaxUnavailable: new(intstr.FromString("100%")),
 	}
 	return []cure{{"maxUnavailable: 100%", &changed}}
 }

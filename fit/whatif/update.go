@@ -39,7 +39,7 @@ func (w *workload) frozenField(object, live runtime.Object, before *workload) st
 		now, old := &o.Spec, &live.(*batchv1.Job).Spec
 		completions := old.Completions
 		if old.Parallelism == nil {
-			completions = cmp.Or(completions, ptr.To[int32](1))
+			completions = cmp.Or(completions, new(int32(1)))
 		}
 		// An indexed Job may be resized, if all its pods run at once.
 		elastic := before.indexed && ptr.Equal(now.Completions, cmp.Or(now.Parallelism, old.Parallelism))

@@ -197,11 +197,12 @@ func (w *workload) revision() string { return w.template.Labels[w.revisionKey] }
 // pod returns a replica, which shares memory with the template.
 func (w *workload) pod(replica int) *corev1.Pod {
 	kind, owner := w.owner(w.revision())
-	pod := &corev1.Pod{Spec: w.template.Spec, ObjectMeta: metav1.ObjectMeta{
+	pod := &corev1.Pod{
+		Spec:      w.template.Spec,
 		Namespace: w.namespace, GenerateName: owner.Name + "-",
 		Labels: maps.Clone(w.template.Labels), Annotations: w.template.Annotations,
 		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, kind)},
-	}}
+	}
 	switch index := w.index(replica); {
 	case w.kind.Kind == statefulSetKind:
 		pod.Name = w.name + "-" + index
@@ -223,7 +224,7 @@ func (w *workload) volumes(pod string) []corev1.Volume {
 	var volumes []corev1.Volume
 	for i := range w.claims {
 		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: w.claims[i].Name + "-" + pod}
-		volumes = append(volumes, corev1.Volume{Name: w.claims[i].Name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim}})
+		volumes = append(volumes, corev1.Volume{Name: w.claims[i].Name, PersistentVolumeClaim: claim})
 	}
 	for _, v := range w.template.Spec.Volumes {
 		if !slices.ContainsFunc(volumes[:len(w.claims)], func(claim corev1.Volume) bool { return claim.Name == v.Name }) {

@@ -1,6 +1,7 @@
 package admit
 
 import (
+	"slices"
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -94,10 +95,8 @@ func duplicate(path, value string) *field.Error {
 
 // oneOf refuses a word that is not among the allowed ones, and lists those.
 func oneOf[S ~string](path string, word S, allowed ...S) *field.Error {
-	for _, a := range allowed {
-		if word == a {
-			return nil
-		}
+	if slices.Contains(allowed, word) {
+		return nil
 	}
 	return unsupported(path, word, allowed...)
 }

@@ -19,7 +19,7 @@ func mergeLabelKeys(spec *corev1.PodSpec, labels map[string]string) {
 	affinity.PodAffinity = mergeTerms(affinity.PodAffinity, labels)
 	affinity.PodAntiAffinity = (*corev1.PodAntiAffinity)(mergeTerms((*corev1.PodAffinity)(affinity.PodAntiAffinity), labels))
 	if affinity != *spec.Affinity {
-		spec.Affinity = clone(affinity)
+		spec.Affinity = new(affinity)
 	}
 }
 
@@ -36,7 +36,7 @@ func mergeTerms(terms *corev1.PodAffinity, labels map[string]string) *corev1.Pod
 	hard := mergeList(&merged.RequiredDuringSchedulingIgnoredDuringExecution, labels, termKeys)
 	soft := mergeList(&merged.PreferredDuringSchedulingIgnoredDuringExecution, labels, weightedTermKeys)
 	if hard || soft {
-		return clone(merged)
+		return new(merged)
 	}
 	return terms
 }

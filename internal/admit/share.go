@@ -26,9 +26,3 @@ func put(list *corev1.ResourceList, owned *bool, name corev1.ResourceName, amoun
 	}
 	(*list)[name] = amount
 }
-
-// clone moves a value to the heap here, where taking its address in the caller
-// would do so on every path.
-func clone[T any](v T) *T {
-	return &v
-}

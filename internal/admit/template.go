@@ -9,7 +9,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/utils/ptr"
 )
 
 // DigestAnnotation stands in a pod template that has lost fields, as in a dump
@@ -48,7 +47,7 @@ func defaultTemplate(spec *corev1.PodSpec) {
 	orElse(&spec.RestartPolicy, corev1.RestartPolicyAlways)
 	orElse(&spec.SchedulerName, corev1.DefaultSchedulerName)
 	orElse(&spec.SecurityContext, &corev1.PodSecurityContext{})
-	orElse(&spec.TerminationGracePeriodSeconds, ptr.To[int64](corev1.DefaultTerminationGracePeriodSeconds))
+	orElse(&spec.TerminationGracePeriodSeconds, new(int64(corev1.DefaultTerminationGracePeriodSeconds)))
 	orElse(&spec.ServiceAccountName, spec.DeprecatedServiceAccount)
 	spec.DeprecatedServiceAccount = spec.ServiceAccountName
 	canonical(spec.Overhead)
@@ -140,7 +139,7 @@ func defaultFiles(files []corev1.DownwardAPIVolumeFile) {
 }
 
 func defaultVolume(v *corev1.VolumeSource) {
-	mode := ptr.To(corev1.ConfigMapVolumeSourceDefaultMode) // as for the other kinds
+	mode := new(corev1.ConfigMapVolumeSourceDefaultMode) // as for the other kinds
 	switch {
 	case *v == corev1.VolumeSource{}:
 		v.EmptyDir = &corev1.EmptyDirVolumeSource{}
@@ -160,12 +159,12 @@ func defaultVolume(v *corev1.VolumeSource) {
 				defaultFiles(source.DownwardAPI.Items)
 			}
 			if source.ServiceAccountToken != nil {
-				orElse(&source.ServiceAccountToken.ExpirationSeconds, ptr.To[int64](3600))
+				orElse(&source.ServiceAccountToken.ExpirationSeconds, new(int64(3600)))
 			}
 		}
 	case v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil:
 		claim := &v.Ephemeral.VolumeClaimTemplate.Spec
-		orElse(&claim.VolumeMode, ptr.To(corev1.PersistentVolumeFilesystem))
+		orElse(&claim.VolumeMode, new(corev1.PersistentVolumeFilesystem))
 		canonical(claim.Resources.Requests, claim.Resources.Limits)
 	case v.Image != nil:
 		orElse(&v.Image.PullPolicy, pullPolicy(v.Image.Reference))
@@ -176,9 +175,9 @@ func defaultVolume(v *corev1.VolumeSource) {
 		orElse(&v.RBD.RadosUser, "admin")
 		orElse(&v.RBD.Keyring, "/etc/ceph/keyring")
 	case v.AzureDisk != nil:
-		orElse(&v.AzureDisk.CachingMode, ptr.To(corev1.AzureDataDiskCachingReadWrite))
-		orElse(&v.AzureDisk.Kind, ptr.To(corev1.AzureSharedBlobDisk))
-		orElse(&v.AzureDisk.FSType, ptr.To("ext4"))
+		orElse(&v.AzureDisk.CachingMode, new(corev1.AzureDataDiskCachingReadWrite))
+		orElse(&v.AzureDisk.Kind, new(corev1.AzureSharedBlobDisk))
+		orElse(&v.AzureDisk.FSType, new("ext4"))
 		orElse(&v.AzureDisk.ReadOnly, new(bool))
 	case v.ScaleIO != nil:
 		orElse(&v.ScaleIO.StorageMode, "ThinProvisioned")

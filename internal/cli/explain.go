@@ -208,7 +208,7 @@ func (x *explainer) askPods(answers map[kinds.Object]*answer, pods []kinds.Objec
 	judged := map[string]*answer{}
 	for i := 0; i < len(pods) && err == nil; i++ {
 		pod := pods[i].(*corev1.Pod)
-		a := &answer{heading: heading{Kind: kindOf(pod), Name: nameOf(pod)}, controller: controllerOf(pod).name}
+		a := &answer{Kind: kindOf(pod), Name: nameOf(pod), controller: controllerOf(pod).name}
 		answers[pod] = a
 		key := likeness(pod)
 		if first := judged[key]; first != nil {

@@ -101,7 +101,7 @@ func Read(text []byte, gates release.Gates) (*Config, error) {
 		d.Profiles = make([]givenProfile, 1)
 	}
 	if len(d.Profiles) == 1 && d.Profiles[0].SchedulerName == nil {
-		d.Profiles[0].SchedulerName = ptr.To(corev1.DefaultSchedulerName)
+		d.Profiles[0].SchedulerName = new(corev1.DefaultSchedulerName)
 	}
 	c, names := &Config{Extenders: d.Extenders}, sets.New[string]()
 	for i, given := range d.Profiles {

@@ -20,7 +20,7 @@ func TestWhatRulesMirrorExistsUpstream(t *testing.T) {
 	listing, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "k8s.io/kubernetes", "k8s.io/component-helpers").Output()
 	require.NoError(t, err)
 	sources := map[string][]string{} // by the name of their directory
-	for _, root := range strings.Split(strings.TrimSpace(string(listing)), "\n") {
+	for root := range strings.SplitSeq(strings.TrimSpace(string(listing)), "\n") {
 		require.NoError(t, filepath.WalkDir(root, func(file string, _ os.DirEntry, err error) error {
 			if dir := path.Base(filepath.ToSlash(filepath.Dir(file))); strings.HasSuffix(file, ".go") && !strings.HasSuffix(file, "_test.go") {
 				sources[dir] = append(sources[dir], file)

@@ -17,7 +17,7 @@ import (
 )
 
 func newNode(name string) *corev1.Node {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)}}
+	node := &corev1.Node{Name: name, UID: types.UID(name)}
 	node.Labels = map[string]string{corev1.LabelHostname: name}
 	node.Status.Allocatable = corev1.ResourceList{"pods": resource.MustParse("100k")}
 	return node
@@ -25,7 +25,7 @@ func newNode(name string) *corev1.Node {
 
 func newPod(name, node string) *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name, UID: types.UID(name), Labels: map[string]string{}},
+		Namespace: "default", Name: name, UID: types.UID(name), Labels: map[string]string{},
 		Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "c"}}, Affinity: &corev1.Affinity{
 			NodeAffinity: &corev1.NodeAffinity{}, PodAffinity: &corev1.PodAffinity{}, PodAntiAffinity: &corev1.PodAntiAffinity{},
 		}},

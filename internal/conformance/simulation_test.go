@@ -109,7 +109,7 @@ func (w *whatIf) place(t *rapid.T) {
 		bound := pod.DeepCopy()
 		bound.Spec.NodeName = gen.NodeName().Draw(t, "node")
 		err := w.simulation.Place(compiled, bound.Spec.NodeName)
-		if w.fork.store[keyOf(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: bound.Spec.NodeName}})] == nil {
+		if w.fork.store[keyOf(&corev1.Node{Name: bound.Spec.NodeName})] == nil {
 			require.ErrorIs(t, err, fit.ErrUnknownNode)
 			continue
 		}
@@ -126,7 +126,7 @@ func (w *whatIf) place(t *rapid.T) {
 
 // bind does to the store what the scheduler and the API server do besides binding.
 func (w *whatIf) bind(t *rapid.T, pod *corev1.Pod) {
-	answer.CopyTopology(pod, w.fork.store[keyOf(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: pod.Spec.NodeName}})].(*corev1.Node))
+	answer.CopyTopology(pod, w.fork.store[keyOf(&corev1.Node{Name: pod.Spec.NodeName})].(*corev1.Node))
 	upstream, err := newScheduler(w.profile, w.fork.store.objects())
 	require.NoError(t, err)
 	defer upstream.Close()

@@ -70,18 +70,10 @@ func readPod(object runtime.Object, manifest bool) (_ func(*store.Store, store.K
 			return bind(s, &p.Meta, &p.Facts, &p.Spec, pod.Spec.NodeName)
 		}, nil
 	}
-	p.Source, err = store.Encode(pod, pod.Spec.NodeName, nil)
 	return func(s *store.Store, _ store.Key) error {
-		spec := s.FindSpec(p.Source)
-		if spec == nil { // only the first of some replicas is compiled
-			if err := compileBound(p, pod); err != nil {
-				return err
-			}
-			spec = &p.Spec
-		}
 		p.Labels = s.ScratchLabels(pod.Labels)
-		return bind(s, &p.Meta, &p.Facts, spec, pod.Spec.NodeName)
-	}, err
+		return bind(s, &p.Meta, &p.Facts, &p.Spec, pod.Spec.NodeName)
+	}, compileBound(p, pod)
 }
 
 // bind adds a pod, or replaces the one of its name.

@@ -84,7 +84,7 @@ func complete(s *store.Store, id int, pod *corev1.Pod) *corev1.Pod {
 		maps.Copy(pod.Annotations, spec.Annotations)
 		priority := spec.Priority
 		if pod.Spec.Priority = &priority; spec.EmptyDir {
-			pod.Spec.Volumes = []corev1.Volume{{Name: "scratch", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
+			pod.Spec.Volumes = []corev1.Volume{{Name: "scratch", EmptyDir: &corev1.EmptyDirVolumeSource{}}}
 		}
 	}
 	return pod

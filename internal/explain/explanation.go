@@ -220,12 +220,22 @@ func (e *Explanation) Node(name string) (NodeReport, bool) {
 	return NodeReport{}, false
 }
 
-func (e *Explanation) report(slot int) NodeReport { return e.Report(slot, math.MaxInt) }
+func (e *Explanation) report(slot int) NodeReport {
+	return e.reportWith(slot, e.findingsOf(e.classOf[slot]), math.MaxInt)
+}
 
-// Report returns the report of a slot, with no more than so many of its failures.
-func (e *Explanation) Report(slot, most int) NodeReport {
+// Reports returns the reports of some nodes of one group, with no more than so many
+// failures each.
+func (e *Explanation) Reports(slots []int, most int) []NodeReport {
+	reports, findings := make([]NodeReport, len(slots)), e.findingsOf(e.classOf[slots[0]])
+	for i, slot := range slots {
+		reports[i] = e.reportWith(slot, findings, most)
+	}
+	return reports
+}
+
+func (e *Explanation) reportWith(slot int, findings []*rule.Finding, most int) NodeReport {
 	r := NodeReport{Name: e.roster.Name(slot)}
-	findings := e.findingsOf(e.classOf[slot])
 	if len(findings) > 0 {
 		r.Failures, r.MoreFailures = make([]Failure, 0, min(most, len(findings))), max(0, len(findings)-most)
 		for i, f := range findings {

@@ -42,10 +42,10 @@ func (x *explainer) explainNominees() {
 		return
 	}
 	x.Record(nodes, rule.Finding{
-		Failure: rule.Failure{Field: "spec.priority", Needs: "room beside the nominated pods of no lower priority"},
-		Advice: rule.Advice{Distance: rule.Busy, Cause: func(n rule.Subject) string {
+		Field: "spec.priority", Needs: "room beside the nominated pods of no lower priority",
+		Distance: rule.Busy, Cause: func(n rule.Subject) string {
 			return "the room on " + n.Node + " is held for " + new(rule.Failure).SetPods(holders[n.Slot])
-		}},
+		},
 		Detail: func(slot int, f *rule.Failure) {
 			f.Reason, f.Resolvable = statuses[slot].Reasons[0], statuses[slot].Resolvable
 			f.Found = "it held for " + f.SetPods(holders[slot])

@@ -126,7 +126,7 @@ func TestEveryKindHasItsType(t *testing.T) {
 		"policy/v1":         "PodDisruptionBudget",
 		"storage.k8s.io/v1": "StorageClass CSINode CSIDriver CSIStorageCapacity VolumeAttachment",
 	} {
-		for _, kind := range strings.Fields(kinds) {
+		for kind := range strings.FieldsSeq(kinds) {
 			objects, err := read(strings.NewReader(fmt.Sprintf("{apiVersion: %s, kind: %sList, items: [{}]}", apiVersion, kind)))
 			require.NoError(t, err)
 			require.Len(t, objects, 1)

@@ -91,10 +91,8 @@ func (r *Requirement) Accepts(value string, present bool) bool {
 		_, listed := slices.BinarySearch(r.Values, value)
 		return listed == (r.Mode == Listed)
 	}
-	for _, v := range r.Values {
-		if v == value {
-			return r.Mode == Listed
-		}
+	if slices.Contains(r.Values, value) {
+		return r.Mode == Listed
 	}
 	return r.Mode == AllBut
 }

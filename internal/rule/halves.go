@@ -27,7 +27,7 @@ func (r *Rule) EarlyOnly() *Rule {
 	half.Explain = func(s *Survey) {
 		var reason string
 		s.RecordRejected(s.Candidates, func(nodes bitset.Set) { reason = r.settle(s.Query, nodes) }, func() Finding {
-			return Finding{Failure: Failure{Reason: reason, Needs: "to pass the preFilter of " + r.Plugin, Found: reason}}
+			return Finding{Reason: reason, Needs: "to pass the preFilter of " + r.Plugin, Found: reason}
 		})
 	}
 	return half

@@ -152,14 +152,6 @@ func (s *Store) ForgetPod(id int) {
 	p.records.Delete(id)
 }
 
-// FindSpec returns the spec of the bound pods that have a source, or nil.
-func (s *Store) FindSpec(source string) *Spec {
-	if shared := s.pods.specs.Get(specKey{source: source}); shared != nil {
-		return shared.spec
-	}
-	return nil
-}
-
 // Spec returns the spec of a bound pod.
 func (s *Store) Spec(id int) *Spec { return s.pods.specs.At(int(s.pods.records.At(id).spec)).spec }
 

@@ -12,15 +12,15 @@ import (
 )
 
 // Escape spells out control characters and other unprintables as Go does, so
-// that a user's text cannot drive a terminal.
+// that a user's text cannot drive a terminal. So too the character that stands for lost bytes.
 func Escape(s string) string {
 	var b strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
-		if invalid := r == utf8.RuneError && size == 1; strconv.IsPrint(r) && !invalid {
+		if strconv.IsPrint(r) && r != utf8.RuneError {
 			b.WriteRune(r)
 		} else {
-			quoted := strconv.Quote(s[:size])
+			quoted := strconv.QuoteToASCII(s[:size])
 			b.WriteString(quoted[1 : len(quoted)-1])
 		}
 		s = s[size:]

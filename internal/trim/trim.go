@@ -80,7 +80,7 @@ func containers(to, from []corev1.Container, hostNetwork bool) []corev1.Containe
 func ephemeralContainers(from []corev1.EphemeralContainer) (to []corev1.EphemeralContainer) {
 	for i := range from {
 		if kept := mounts(from[i].VolumeMounts); kept != nil {
-			to = append(to, corev1.EphemeralContainer{EphemeralContainerCommon: corev1.EphemeralContainerCommon{Name: from[i].Name, VolumeMounts: kept}})
+			to = append(to, corev1.EphemeralContainer{Name: from[i].Name, VolumeMounts: kept})
 		}
 	}
 	return to
@@ -113,12 +113,12 @@ func volumes(to, from []corev1.Volume) []corev1.Volume {
 	end := 0
 	for i := range from {
 		v := &from[i]
-		kept := corev1.Volume{VolumeSource: corev1.VolumeSource{
+		kept := corev1.Volume{
 			PersistentVolumeClaim: v.PersistentVolumeClaim, Ephemeral: v.Ephemeral, EmptyDir: v.EmptyDir, Image: v.Image,
 
 			AWSElasticBlockStore: v.AWSElasticBlockStore, AzureDisk: v.AzureDisk, AzureFile: v.AzureFile, Cinder: v.Cinder,
 			GCEPersistentDisk: v.GCEPersistentDisk, ISCSI: v.ISCSI, PortworxVolume: v.PortworxVolume, RBD: v.RBD, VsphereVolume: v.VsphereVolume,
-		}}
+		}
 		if kept.VolumeSource != (corev1.VolumeSource{}) {
 			kept.Name, end = v.Name, i+1
 		}

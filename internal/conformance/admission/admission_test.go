@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/kubernetes/pkg/apis/core"
 	"pgregory.net/rapid"
@@ -106,7 +105,7 @@ func requireVariety[T any](t *testing.T, n int, draw func(*rapid.T) T, compare f
 	}
 	t.Log(verdicts)
 	require.Greater(t, verdicts[""], n/5)
-	for _, name := range strings.Fields(sections) {
+	for name := range strings.FieldsSeq(sections) {
 		require.Positive(t, verdicts[name], name)
 	}
 }
@@ -134,7 +133,7 @@ func FuzzNode(f *testing.F) {
 func TestNamespacesAgreeWithTheServer(t *testing.T) {
 	for _, name := range []string{"", "prod"} {
 		for _, labels := range []map[string]string{nil, {"a": "b"}, {corev1.LabelMetadataName: "prod"}, {corev1.LabelMetadataName: "other"}} {
-			manifest := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}}
+			manifest := &corev1.Namespace{Name: name, Labels: labels}
 			var want core.Namespace
 			decode(t, manifest, &want)
 			require.Equal(t, want.Labels, admit.Namespace(manifest).Labels)

@@ -68,10 +68,10 @@ func drawSubmission(t *rapid.T) submission {
 		s.limits.Spec.Limits = append(s.limits.Spec.Limits, item)
 	}
 	s.priority = &schedulingv1.PriorityClass{
-		ObjectMeta: metav1.ObjectMeta{Name: "high"}, Value: pick[int32](t, 0, 100), GlobalDefault: oneIn(t, 3),
+		Name: "high", Value: pick[int32](t, 0, 100), GlobalDefault: oneIn(t, 3),
 		PreemptionPolicy: new(pick(t, corev1.PreemptLowerPriority, corev1.PreemptNever)),
 	}
-	s.runtime = &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: "sandbox"}}
+	s.runtime = &nodev1.RuntimeClass{Name: "sandbox"}
 	if overhead := someAmounts(t, 2, small[0], small[1]); len(overhead) > 0 {
 		s.runtime.Overhead = &nodev1.Overhead{PodFixed: overhead}
 	}

@@ -165,7 +165,7 @@ func (c *cluster) act(scenarios []*scenario) []*drainer {
 
 func (s *scenario) submit(c *cluster, object runtime.Object) {
 	if cron, ok := object.(*batchv1.CronJob); ok { // as when its time comes
-		object = &batchv1.Job{TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"}, ObjectMeta: cron.ObjectMeta, Spec: cron.Spec.JobTemplate.Spec}
+		object = &batchv1.Job{APIVersion: "batch/v1", Kind: "Job", ObjectMeta: cron.ObjectMeta, Spec: cron.Spec.JobTemplate.Spec}
 	}
 	err := c.apply(object)
 	_, pod := object.(*corev1.Pod) // which admission may refuse

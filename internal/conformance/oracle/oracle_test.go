@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/internal/conformance/oracle"
 )
@@ -17,10 +16,10 @@ func TestAnswersFollowTheLoadedCluster(t *testing.T) {
 	s, err := oracle.New(oracle.Config{Parallelism: 1})
 	require.NoError(t, err)
 	defer s.Close()
-	open := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "open"}}
+	open := &corev1.Node{Name: "open"}
 	open.Status.Allocatable = corev1.ResourceList{"pods": resource.MustParse("1")}
-	shut := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "shut"}, Spec: corev1.NodeSpec{Unschedulable: true}}
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "p", UID: "p"}}
+	shut := &corev1.Node{Name: "shut", Spec: corev1.NodeSpec{Unschedulable: true}}
+	pod := &corev1.Pod{Namespace: "default", Name: "p", UID: "p"}
 
 	require.NoError(t, s.Load(open, shut))
 	answer := s.Ask(pod)

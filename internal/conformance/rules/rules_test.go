@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/apis/core"
@@ -141,7 +140,7 @@ func TestResourceScoresAgreeWithThePlugins(t *testing.T) {
 		return corev1.ResourceList{"cpu": *resource.NewMilliQuantity(cpu, resource.DecimalSI), "memory": *resource.NewQuantity(memory, resource.BinarySI)}
 	}
 	pod := func(node string, cpu, memory int64) *corev1.Pod {
-		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "p" + node, UID: "p"}, Spec: corev1.PodSpec{
+		return &corev1.Pod{Name: "p" + node, UID: "p", Spec: corev1.PodSpec{
 			NodeName: node, Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: list(cpu, memory)}}},
 		}}
 	}
@@ -155,7 +154,7 @@ func TestResourceScoresAgreeWithThePlugins(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for range 8 {
 			cpu, memory := resources.Draw(t, "cpu"), resources.Draw(t, "memory")
-			node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n"}, Status: corev1.NodeStatus{Allocatable: list(cpu.Allocatable, memory.Allocatable)}}
+			node := &corev1.Node{Name: "n", Status: corev1.NodeStatus{Allocatable: list(cpu.Allocatable, memory.Allocatable)}}
 			require.NoError(t, upstream.Load(node, pod("n", cpu.Used, memory.Used)))
 			want := upstream.Ask(pod("", cpu.Request, memory.Request))
 			require.Equal(t, scoresOf(want, score.NodeResourcesFit), map[string]int64{"n": score.LeastAllocated(cpu, memory)})
@@ -169,8 +168,8 @@ func created(t *rapid.T, term corev1.PodAffinityTerm, labels map[string]string) 
 	terms := make([]core.PodAffinityTerm, 1)
 	require.NoError(t, corev1conversion.Convert_v1_PodAffinityTerm_To_core_PodAffinityTerm(term.DeepCopy(), &terms[0], nil))
 	podregistry.Strategy.PrepareForCreate(context.Background(), &core.Pod{
-		ObjectMeta: metav1.ObjectMeta{Labels: labels},
-		Spec:       core.PodSpec{Affinity: &core.Affinity{PodAffinity: &core.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}}},
+		Labels: labels,
+		Spec:   core.PodSpec{Affinity: &core.Affinity{PodAffinity: &core.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}}},
 	})
 	require.NoError(t, corev1conversion.Convert_core_PodAffinityTerm_To_v1_PodAffinityTerm(&terms[0], &stored, nil))
 	return stored

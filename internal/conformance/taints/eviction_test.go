@@ -11,7 +11,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/informers"
@@ -61,10 +60,10 @@ func evictions(t *testing.T, cases []placement) map[string]time.Duration {
 		for i, c := range cases {
 			name := strconv.Itoa(i)
 			objects = append(objects,
-				&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NodeSpec{Taints: c.Taints}},
+				&corev1.Node{Name: name, Spec: corev1.NodeSpec{Taints: c.Taints}},
 				&corev1.Pod{
-					ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name},
-					Spec:       corev1.PodSpec{NodeName: name, Tolerations: c.Tolerations},
+					Namespace: "default", Name: name,
+					Spec: corev1.PodSpec{NodeName: name, Tolerations: c.Tolerations},
 				})
 		}
 		client := fake.NewSimpleClientset(objects...) //nolint:staticcheck // NewClientset tracks field managers, slowly

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubernetes/pkg/controller/daemon"
 	"k8s.io/kubernetes/pkg/controller/daemon/util"
 	"pgregory.net/rapid"
@@ -22,7 +21,7 @@ func TestDaemonSetsAgreeWithTheController(t *testing.T) {
 	seen := census{}
 	rapid.Check(t, func(t *rapid.T) {
 		w := world(gen.Cluster().Draw(t, "cluster"))
-		set := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Name: "subject"}}
+		set := &appsv1.DaemonSet{Name: "subject"}
 		set.Spec.Template, set.Spec.Selector = template(t)
 		if spec, seconds := &set.Spec.Template.Spec, int64(60); rapid.Bool().Draw(t, "has one of the added tolerations") {
 			spec.Tolerations = append(spec.Tolerations, corev1.Toleration{

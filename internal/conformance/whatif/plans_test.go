@@ -31,7 +31,7 @@ func template(t *rapid.T) (corev1.PodTemplateSpec, *metav1.LabelSelector) {
 		return err == nil && unscorable == nil && new(fit.Cluster).Filter(compiled, new(fit.Result)) == nil
 	}).Draw(t, "template")
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, "workload", "subject")
-	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels}, Spec: pod.Spec},
+	return corev1.PodTemplateSpec{Labels: pod.Labels, Spec: pod.Spec},
 		&metav1.LabelSelector{MatchLabels: map[string]string{"workload": "subject"}}
 }
 
@@ -39,7 +39,7 @@ func TestEachReplicaTakesABestNode(t *testing.T) {
 	seen := census{}
 	rapid.Check(t, func(t *rapid.T) {
 		w, replicas := world(gen.Cluster().Draw(t, "cluster")), int32(6)
-		deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "subject"}}
+		deployment := &appsv1.Deployment{Name: "subject"}
 		deployment.Spec.Replicas = &replicas
 		deployment.Spec.Template, deployment.Spec.Selector = template(t)
 		plan, err := whatif.Place(w.simulate(t), deployment)
@@ -50,7 +50,7 @@ func TestEachReplicaTakesABestNode(t *testing.T) {
 		require.NoError(t, err)
 		pod, err = admit.Pod(pod)
 		require.NoError(t, err)
-		set := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.OwnerReferences[0].Name}}
+		set := &appsv1.ReplicaSet{Namespace: pod.Namespace, Name: pod.OwnerReferences[0].Name}
 		set.Spec.Selector = metav1.CloneSelectorAndAddLabel(deployment.Spec.Selector, "pod-template-hash", pod.Labels["pod-template-hash"])
 		w = w.with(set)
 		for i, p := range plan.Placed {

@@ -95,8 +95,8 @@ func explain(s *rule.Survey) {
 	s.RecordRejected(s.Candidates, func(nodes bitset.Set) { filter(s.Query, nodes) }, func() rule.Finding {
 		refusal := Refusal(s.Pod)
 		return rule.Finding{
-			Failure: rule.Failure{Field: "spec", Reason: refusal, Needs: "to be allowed before it is scheduled", Found: "that " + refusal},
-			Advice:  rule.Advice{Cause: func(rule.Subject) string { return refusal }},
+			Field: "spec", Reason: refusal, Needs: "to be allowed before it is scheduled", Found: "that " + refusal,
+			Cause: func(rule.Subject) string { return refusal },
 		}
 	})
 }

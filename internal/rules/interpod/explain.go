@@ -33,10 +33,11 @@ func explainFaults(s *rule.Survey, anti bool, kind rule.FindingKind) {
 	t := termsOf(s.Query)
 	for _, fault := range t.Faults {
 		if fault.anti() == anti && !s.Candidates.Empty() {
-			s.Record(s.Candidates, rule.Finding{Kind: kind, Failure: rule.Failure{
+			s.Record(s.Candidates, rule.Finding{
+				Kind:  kind,
 				Field: path(fault.Kind, fault.Position), Reason: t.reason(),
 				Needs: "a well-formed pod affinity term", Found: "a malformed one, which rules out every node",
-			}})
+			})
 		}
 	}
 }
@@ -52,7 +53,7 @@ func explainAffinity(s *rule.Survey) {
 	partners := termsOf(s.Query).partners(q)
 	for i := range terms {
 		mark, t := s.Mark(), &terms[i]
-		f := rule.Finding{Kind: rule.Joint, Failure: rule.Failure{Field: path(t.Kind, t.Position), Reason: affinityReason}}
+		f := rule.Finding{Kind: rule.Joint, Field: path(t.Kind, t.Position), Reason: affinityReason}
 		f.Cure = offerForAffinity(s, f.Field, t, i)
 		s.RecordRejected(s.RecordKeyless(t.TopologyKey, f), func(nodes bitset.Set) { join(q, t, partners, nodes) }, func() rule.Finding {
 			none, values := "none in ", s.LabelValues(t.TopologyKey)
@@ -79,10 +80,8 @@ func explainAntiAffinity(s *rule.Survey) {
 			field, detail := path(t.Kind, t.Position), inDomain(s, pods, t.TopologyKey)
 			return rule.Finding{
 				Kind: rule.Mutual, Advice: keptFrom("its anti-affinity keeps it from ", detail),
-				Failure: rule.Failure{
-					Field: field, Reason: antiReason, Resolvable: true,
-					Needs: fmt.Sprintf("no %s in the same %s", rule.PodsOf(&t), t.TopologyKey),
-				},
+				Field: field, Reason: antiReason, Resolvable: true,
+				Needs: fmt.Sprintf("no %s in the same %s", rule.PodsOf(&t), t.TopologyKey),
 				Cure: offer(s, field, "make the anti-affinity to "+cmp.Or(t.Selector.String(), "all pods")+" preferred", func(t *Terms) {
 					t.AntiAffinity = rule.Without(t.AntiAffinity, i)
 				}),
@@ -107,10 +106,8 @@ func explainExisting(s *rule.Survey) {
 			detail := inDomain(s, pods, key)
 			return rule.Finding{
 				Kind: rule.Mutual, Advice: keptFrom("it is kept out by the anti-affinity of ", detail),
-				Failure: rule.Failure{
-					Field: "metadata.labels", Reason: existingReason, Resolvable: true,
-					Needs: "no pod in the same " + key + " whose anti-affinity selects this pod's labels",
-				},
+				Field: "metadata.labels", Reason: existingReason, Resolvable: true,
+				Needs:  "no pod in the same " + key + " whose anti-affinity selects this pod's labels",
 				Detail: detail, Alike: s.LabelValues(key).Alike,
 			}
 		})

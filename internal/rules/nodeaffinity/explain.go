@@ -54,7 +54,7 @@ func explainAdded(s *rule.Survey) {
 }
 
 func (x *explainer) finding(field string, alternative int) rule.Finding {
-	return rule.Finding{Failure: rule.Failure{Field: field, Reason: x.reason}, Advice: rule.Advice{Distance: rule.Unwanted}, Alternative: alternative}
+	return rule.Finding{Field: field, Reason: x.reason, Distance: rule.Unwanted, Alternative: alternative}
 }
 
 // offer makes no change to a DaemonSet's pod, which is there for one node.

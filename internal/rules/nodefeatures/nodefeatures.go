@@ -110,10 +110,10 @@ func filter(q *rule.Query, nodes bitset.Set) {
 func explain(s *rule.Survey) {
 	for _, f := range needsOf(s.Query) {
 		s.RecordRejected(s.Candidates, declaring.In(s.Store).Get(f).Narrow, func() rule.Finding {
-			return rule.Finding{Failure: rule.Failure{
+			return rule.Finding{
 				Field: f.field, Reason: "node(s) didn't match Pod's required features",
 				Needs: "the node feature " + f.name, Found: "that status.declaredFeatures lacks it",
-			}}
+			}
 		})
 	}
 }

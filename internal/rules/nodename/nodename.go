@@ -39,10 +39,8 @@ func filter(q *rule.Query, nodes bitset.Set) {
 func explain(s *rule.Survey) {
 	s.RecordRejected(s.Candidates, func(nodes bitset.Set) { filter(s.Query, nodes) }, func() rule.Finding {
 		f := rule.Finding{
-			Failure: rule.Failure{
-				Field: field, Reason: "node(s) didn't match the requested node name",
-				Needs: "the node " + s.Pod.Pinned, Found: "another node",
-			},
+			Field: field, Reason: "node(s) didn't match the requested node name",
+			Needs: "the node " + s.Pod.Pinned, Found: "another node",
 		}
 		if s.Pod.Controller.Kind != "DaemonSet" { // whose pod is there for that node
 			f.Cure = s.Offer(rule.Change{Field: field, Action: "remove " + field, Apply: func(p *rule.Pod) { p.Pinned = "" }})

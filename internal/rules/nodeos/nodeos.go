@@ -69,10 +69,10 @@ func (d demand) filter(q *rule.Query, nodes bitset.Set) {
 func explain(s *rule.Survey) {
 	for _, d := range of(s.Pod) {
 		s.RecordRejected(s.Candidates, func(nodes bitset.Set) { d.filter(s.Query, nodes) }, func() rule.Finding {
-			return rule.Finding{Failure: rule.Failure{
+			return rule.Finding{
 				Field: d.field, Reason: "node(s) run another operating system",
 				Needs: "a " + d.system + " node", Found: "another operating system, so the kubelet refuses the pod",
-			}}
+			}
 		})
 	}
 }

@@ -81,7 +81,7 @@ func (g group) refusal(q *rule.Query, slot int) refusal {
 
 func (g group) finding(r refusal, everywhere bool) rule.Finding {
 	found := cmp.Or(r.detail, r.reason)
-	f := rule.Finding{Failure: rule.Failure{Reason: r.reason, Needs: "to pass the plugin " + r.plugin, Found: found}}
+	f := rule.Finding{Reason: r.reason, Needs: "to pass the plugin " + r.plugin, Found: found}
 	what := "the plugin " + r.plugin + " refuses it"
 	if g == devices {
 		f.Field, f.Needs, what = "spec.resourceClaims", "its devices", "it cannot get its devices"

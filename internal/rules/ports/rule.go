@@ -91,17 +91,15 @@ func explain(s *rule.Survey) {
 			}
 			onNode := blockers.By(func(slot int) int { return slot })
 			return rule.Finding{
-				Failure: rule.Failure{
-					Field: field, Reason: reason,
-					Needs: "the host port " + p.String(), HostPort: p.String(), Resolvable: true,
-				},
+				Field: field, Reason: reason,
+				Needs: "the host port " + p.String(), HostPort: p.String(), Resolvable: true,
 				Cure: s.Offer(rule.Change{Kind: rule.DoWithout, Field: field, Action: "give up the host port " + p.String(), Apply: func(pod *rule.Pod) {
 					h := parts.Edit(&pod.Parts, held{})
 					h.ports = rule.WithoutAny(h.ports, p)
 				}}),
-				Advice: rule.Advice{Cause: func(n rule.Subject) string {
+				Cause: func(n rule.Subject) string {
 					return "the host port " + p.String() + " is taken on " + n.Node + " by " + new(rule.Failure).SetPods(onNode(n.Slot)) + n.Likewise()
-				}},
+				},
 				Detail: func(slot int, f *rule.Failure) { f.Found = "it held by " + f.SetPods(onNode(slot)) },
 			}
 		})

@@ -24,7 +24,7 @@ func explain(s *rule.Survey) {
 
 func shortage(s *rule.Survey, amount Amount, stocks Snapshot) rule.Finding {
 	f := rule.Finding{
-		Failure:      rule.Failure{Reason: reason(amount.Name), Needs: "room for one more pod"},
+		Reason: reason(amount.Name), Needs: "room for one more pod",
 		Detail:       func(slot int, f *rule.Failure) { setShortfall(f, amount, stocks.Stock(slot)) },
 		Alike:        func(a, b int) bool { return stocks.Stock(a) == stocks.Stock(b) },
 		ResolvableOn: func(slot int) bool { return resolvable(amount, stocks.Stock(slot).Allocatable) },

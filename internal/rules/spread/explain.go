@@ -33,7 +33,7 @@ func explain(s *rule.Survey) {
 	countable := hard.keyed(q)
 	for i, c := range hard.List {
 		mark := s.Mark()
-		f := rule.Finding{Kind: rule.Joint, Failure: rule.Failure{Field: fmt.Sprintf("defaultConstraints[%d]", c.Position), Reason: keylessReason}}
+		f := rule.Finding{Kind: rule.Joint, Field: fmt.Sprintf("defaultConstraints[%d]", c.Position), Reason: keylessReason}
 		if ownOf(s.Query).count > 0 {
 			f.Field = path(c.Position)
 			f.Cure = offer(s, f.Field, c, i)

@@ -23,8 +23,8 @@ func explainCordon(s *rule.Survey) {
 	cordoned := s.Rejected(s.Candidates, func(nodes bitset.Set) { filterCordon(s.Query, nodes) })
 	if !cordoned.Empty() {
 		s.Record(cordoned, rule.Finding{
-			Failure: rule.Failure{Reason: "node(s) were unschedulable", Needs: "a schedulable node", Found: "a cordon"},
-			Advice:  adviseOnCordon(conditionsOf(s.Store, cordoned, Draining)),
+			Reason: "node(s) were unschedulable", Needs: "a schedulable node", Found: "a cordon",
+			Advice: adviseOnCordon(conditionsOf(s.Store, cordoned, Draining)),
 		})
 	}
 }
@@ -71,7 +71,7 @@ func describe(s *rule.Survey, kind corev1.Taint, values map[int]string, nodes bi
 		return &corev1.Taint{Key: kind.Key, Value: values[slot], Effect: kind.Effect}
 	}
 	f := rule.Finding{
-		Failure: rule.Failure{Field: field, Reason: "node(s) had untolerated taint(s)", Needs: "a toleration for " + kind.Key + " that matches in value and effect"},
+		Field: field, Reason: "node(s) had untolerated taint(s)", Needs: "a toleration for " + kind.Key + " that matches in value and effect",
 		Detail: func(slot int, f *rule.Failure) {
 			f.Taint = on(slot)
 			f.Found = "the taint " + f.Taint.ToString()

@@ -3,7 +3,6 @@ package volumes
 import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/store"
 )
@@ -25,7 +24,7 @@ func ClaimsIn(s *store.Store, namespace string) (claims []*corev1.PersistentVolu
 	for key, c := range Claims.All(s) {
 		if key.Namespace == namespace {
 			claims = append(claims, &corev1.PersistentVolumeClaim{Spec: corev1.PersistentVolumeClaimSpec{
-				StorageClassName: ptr.To(c.classIn(s)), VolumeAttributesClassName: ptr.To(c.attributes),
+				StorageClassName: new(c.classIn(s)), VolumeAttributesClassName: new(c.attributes),
 				Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: *resource.NewQuantity(c.size, resource.BinarySI)}},
 			}})
 		}

@@ -137,7 +137,7 @@ func (t *tally) finish(s *store.Store, slot int) {
 	for id := range links.In(s).attachmentsOn.Get(s.Roster().Name(slot)).All() {
 		_, a := Attachments.At(s, id)
 		if v := Volumes.Get(s, "", a.volume); v != nil && v.disk.id.driver != "" && v.disk.plugin == "" {
-			t.disks = append(t.disks, heldDisk{disk: disk{id: diskID{driver: a.driver, handle: v.disk.id.handle}}})
+			t.disks = append(t.disks, heldDisk{id: diskID{driver: a.driver, handle: v.disk.id.handle}})
 		}
 	}
 	t.disks = distinct(t.disks)

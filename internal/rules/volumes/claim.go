@@ -84,10 +84,10 @@ func readClaim(pvc *corev1.PersistentVolumeClaim, manifest bool) (claim, error) 
 		defaulted:   manifest && !annotated && spec.StorageClassName == nil,
 	}
 	if ref := metav1.GetControllerOfNoCopy(pvc); ref != nil {
-		c.controller = ptr.To(ref.UID)
+		c.controller = new(ref.UID)
 	}
 	if node, ok := pvc.Annotations[selectedNode]; ok {
-		c.node = ptr.To(node)
+		c.node = new(node)
 	}
 	if spec.Selector != nil {
 		selector, err := match.Compile(spec.Selector)

@@ -95,7 +95,7 @@ func readCapacity(c *storagev1.CSIStorageCapacity, _ bool) (capacity, error) {
 	kept := capacity{class: c.StorageClassName, nodes: nodeaffinity.Required{Terms: []nodeaffinity.Term{{Labels: selector}}}}
 	if largest := cmp.Or(c.MaximumVolumeSize, c.Capacity); largest != nil {
 		kept.room = &offer{
-			goods: goods{size: bytes(*largest)}, total: bytes(*cmp.Or(c.Capacity, largest)),
+			size: bytes(*largest), total: bytes(*cmp.Or(c.Capacity, largest)),
 			key: store.Key{Namespace: c.Namespace, Name: c.Name},
 		}
 	}

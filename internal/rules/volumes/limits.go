@@ -226,7 +226,7 @@ func explainRoom(s *rule.Survey, wanted tally, first heldDisk) {
 }
 
 func (d heldDisk) finding(reason string) rule.Finding {
-	return rule.Finding{Failure: rule.Failure{Field: d.mount.field(), Reason: reason, Claim: d.mount.claim, Resolvable: true}}
+	return rule.Finding{Field: d.mount.field(), Reason: reason, Claim: d.mount.claim, Resolvable: true}
 }
 
 // anyBroken reports whether a bound or nominated pod has a mount that makes the

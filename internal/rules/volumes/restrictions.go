@@ -142,8 +142,8 @@ func explainRestrictions(s *rule.Survey) {
 			})
 			onNode := holders.By(func(slot int) int { return slot })
 			return rule.Finding{
-				Failure: rule.Failure{Field: m.field(), Reason: diskReason, Needs: m.inline.name, Resolvable: true},
-				Detail:  func(slot int, f *rule.Failure) { f.Found = "it used by " + f.SetPods(onNode(slot)) },
+				Field: m.field(), Reason: diskReason, Needs: m.inline.name, Resolvable: true,
+				Detail: func(slot int, f *rule.Failure) { f.Found = "it used by " + f.SetPods(onNode(slot)) },
 			}
 		})
 	}

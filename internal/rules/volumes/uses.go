@@ -199,7 +199,7 @@ func (c check) explain(s *rule.Survey) {
 // finding is what all findings about a claim have in common. None has a cure, as a pod
 // without its data is not the pod that was wanted.
 func (u *use) finding(reason string) rule.Finding {
-	f := rule.Finding{Failure: rule.Failure{Field: u.field(), Reason: reason, Claim: u.claim, Needs: "the claim " + u.claim}}
+	f := rule.Finding{Field: u.field(), Reason: reason, Claim: u.claim, Needs: "the claim " + u.claim}
 	if u.found != nil {
 		f.Volume = u.found.volume
 	}

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 )
 
@@ -21,7 +20,7 @@ func ClaimDevices(t *rapid.T, pod *corev1.Pod) []runtime.Object {
 		claim := deviceClaim(t, pod, fmt.Sprint(pod.Name, "-claim-", i))
 		entry := corev1.PodResourceClaim{Name: fmt.Sprint("e", i), ResourceClaimName: &claim.Name}
 		if chance(t, 50) {
-			entry.ResourceClaimName, entry.ResourceClaimTemplateName = nil, ptr.To("template")
+			entry.ResourceClaimName, entry.ResourceClaimTemplateName = nil, new("template")
 			setOwner(t, claim, pod)
 			status := corev1.PodResourceClaimStatus{Name: entry.Name, ResourceClaimName: &claim.Name}
 			if chance(t, 3) {
@@ -59,7 +58,7 @@ func ClaimDevices(t *rapid.T, pod *corev1.Pod) []runtime.Object {
 }
 
 func setOwner(t *rapid.T, claim *resourcev1.ResourceClaim, pod *corev1.Pod) {
-	claim.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID, Controller: ptr.To(true)}}
+	claim.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID, Controller: new(true)}}
 	if chance(t, 3) {
 		claim.OwnerReferences[0].UID += "'"
 	}
@@ -81,7 +80,7 @@ func deviceClaim(t *rapid.T, pod *corev1.Pod, name string) *resourcev1.ResourceC
 		}
 		claim.Spec.Devices.Requests = append(claim.Spec.Devices.Requests, r)
 	}
-	attribute := ptr.To(pick[resourcev1.FullyQualifiedName](t, "example.com/numa", gpuDriver+"/model"))
+	attribute := new(pick[resourcev1.FullyQualifiedName](t, "example.com/numa", gpuDriver+"/model"))
 	switch n := below(t, 16); {
 	case n < 3:
 		claim.Spec.Devices.Constraints = []resourcev1.DeviceConstraint{{MatchAttribute: attribute}}
@@ -109,7 +108,7 @@ func exactRequest(t *rapid.T) *resourcev1.ExactDeviceRequest {
 		r.AllocationMode, r.Count = resourcev1.DeviceAllocationModeAll, 0
 	}
 	if chance(t, 5) {
-		r.AdminAccess = ptr.To(true)
+		r.AdminAccess = new(true)
 	}
 	if chance(t, 35) {
 		r.Selectors = []resourcev1.DeviceSelector{{CEL: &resourcev1.CELDeviceSelector{Expression: deviceExpression(t)}}}
@@ -149,7 +148,7 @@ func setAllocated(t *rapid.T, claim *resourcev1.ResourceClaim, pod *corev1.Pod) 
 	a := &resourcev1.AllocationResult{NodeSelector: pick(t, nil, inZone(t))}
 	if chance(t, 30) {
 		result.BindingConditions, result.BindingFailureConditions = []string{"Ready"}, []string{"Failed"}
-		a.AllocationTimestamp = pick(t, nil, deleted(), ptr.To(metav1.NewTime(time.Unix(1<<33, 0))))
+		a.AllocationTimestamp = pick(t, nil, deleted(), new(metav1.NewTime(time.Unix(1<<33, 0))))
 		for _, condition := range some(t, 70, 1, oneOf("Ready", "Failed", "Other")) {
 			claim.Status.Devices = []resourcev1.AllocatedDeviceStatus{{
 				Driver: result.Driver, Pool: result.Pool, Device: result.Device,

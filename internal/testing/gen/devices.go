@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 )
 
@@ -68,16 +67,16 @@ func deviceClasses(t *rapid.T) []runtime.Object {
 	const isGPU = `device.driver == "` + gpuDriver + `"`
 	return []runtime.Object{
 		class("any", "", nil),
-		class("gpu", isGPU, pick(t, ptr.To(gpu), ptr.To(gpu), nil)),
-		class("big", isGPU+" && "+attributes+`.model == "big"`, pick(t, ptr.To(gpu), ptr.To(fpga), nil)),
+		class("gpu", isGPU, pick(t, new(gpu), new(gpu), nil)),
+		class("big", isGPU+" && "+attributes+`.model == "big"`, pick(t, new(gpu), new(fpga), nil)),
 	}
 }
 
 func device(t *rapid.T) resourcev1.Device {
 	d := resourcev1.Device{
 		Attributes: map[resourcev1.QualifiedName]resourcev1.DeviceAttribute{
-			"model":            {StringValue: ptr.To(pick(t, "big", "small"))},
-			"example.com/numa": {IntValue: ptr.To(pick[int64](t, 0, 0, 1))},
+			"model":            {StringValue: new(pick(t, "big", "small"))},
+			"example.com/numa": {IntValue: new(pick[int64](t, 0, 0, 1))},
 		},
 		Capacity: map[resourcev1.QualifiedName]resourcev1.DeviceCapacity{"memory": {Value: gibibytes(pick(t, 8, 16))}},
 	}
@@ -85,7 +84,7 @@ func device(t *rapid.T) resourcev1.Device {
 	case n < 2:
 		d.Taints = []resourcev1.DeviceTaint{deviceTaint(t)}
 	case n < 6:
-		d.AllowMultipleAllocations = ptr.To(true)
+		d.AllowMultipleAllocations = new(true)
 	case n < 10:
 		d.ConsumesCounters = []resourcev1.DeviceCounterConsumption{
 			{CounterSet: "card", Counters: map[string]resourcev1.Counter{"memory": {Value: gibibytes(pick(t, 4, 8))}}},
@@ -119,7 +118,7 @@ func nodeSlices(t *rapid.T, node string, model []resourcev1.Device) []*resourcev
 		if d = *d.DeepCopy(); chance(t, 6) {
 			d = device(t)
 		}
-		d.Name, d.Attributes["uuid"] = fmt.Sprint("d", i), resourcev1.DeviceAttribute{StringValue: ptr.To(fmt.Sprint(node, "-", i))}
+		d.Name, d.Attributes["uuid"] = fmt.Sprint("d", i), resourcev1.DeviceAttribute{StringValue: new(fmt.Sprint(node, "-", i))}
 		first.Spec.Devices = append(first.Spec.Devices, d)
 	}
 	list := []*resourcev1.ResourceSlice{first}
@@ -137,7 +136,7 @@ func nodeSlices(t *rapid.T, node string, model []resourcev1.Device) []*resourcev
 		extra, d := another("-b"), device(t)
 		d.Name, d.ConsumesCounters = pick(t, "e0", "e0", "e0", "d0"), nil
 		if extra.Devices = []resourcev1.Device{d}; chance(t, 25) {
-			extra.NodeName = ptr.To(nodeName(t))
+			extra.NodeName = new(nodeName(t))
 		}
 	}
 	count := int64(len(list))
@@ -165,19 +164,19 @@ func sharedSlice(t *rapid.T, i int) *resourcev1.ResourceSlice {
 	s := newSlice(fmt.Sprint("shared-", i), pick(t, linkDriver, gpuDriver), fmt.Sprint("n", 3+i, "-shared"))
 	switch below(t, 3) {
 	case 0:
-		s.Spec.AllNodes = ptr.To(true)
+		s.Spec.AllNodes = new(true)
 	case 1:
 		s.Spec.NodeSelector = inZone(t)
 	default:
-		s.Spec.PerDeviceNodeSelection = ptr.To(true)
+		s.Spec.PerDeviceNodeSelection = new(true)
 	}
 	for i, d := range several(t, 60, 3, device) {
 		d.Name, d.ConsumesCounters = fmt.Sprint("d", i), nil
-		d.Attributes["uuid"] = resourcev1.DeviceAttribute{StringValue: ptr.To("shared")}
+		d.Attributes["uuid"] = resourcev1.DeviceAttribute{StringValue: new("shared")}
 		switch {
 		case s.Spec.PerDeviceNodeSelection == nil:
 		case chance(t, 50):
-			d.NodeName = ptr.To(nodeName(t))
+			d.NodeName = new(nodeName(t))
 		default:
 			d.NodeSelector = inZone(t)
 		}
@@ -190,11 +189,11 @@ func deviceUse(t *rapid.T, s *resourcev1.ResourceSlice, i int) resourcev1.Device
 	d := &s.Spec.Devices[i]
 	r := resourcev1.DeviceRequestAllocationResult{Request: "r0", Driver: s.Spec.Driver, Pool: s.Spec.Pool.Name, Device: d.Name}
 	if d.AllowMultipleAllocations != nil {
-		r.ShareID = ptr.To(types.UID(s.Name + d.Name))
+		r.ShareID = new(types.UID(s.Name + d.Name))
 		r.ConsumedCapacity = map[resourcev1.QualifiedName]resource.Quantity{"memory": gibibytes(pick(t, 4, 8))}
 	}
 	if chance(t, 8) {
-		r.AdminAccess = ptr.To(true)
+		r.AdminAccess = new(true)
 	}
 	return r
 }

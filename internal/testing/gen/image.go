@@ -4,7 +4,6 @@ import (
 	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 )
 
@@ -50,7 +49,7 @@ func setFeatureNeeds(t *rapid.T, spec *corev1.PodSpec) {
 		c.RestartPolicyRules = []corev1.ContainerRestartRule{{Action: action}}
 	}
 	if chance(t, 4) {
-		spec.HostNetwork, spec.HostUsers = chance(t, 75), pick(t, ptr.To(false), ptr.To(false), ptr.To(true), nil)
+		spec.HostNetwork, spec.HostUsers = chance(t, 75), pick(t, new(false), new(false), new(true), nil)
 	}
 	if chance(t, 2) {
 		c.VolumeMounts = []corev1.VolumeMount{{Name: "data0", MountPath: "/data"}}

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 )
 
@@ -61,7 +60,7 @@ func boundPod(t *rapid.T, index int, node string) *corev1.Pod {
 	return pod
 }
 
-func deleted() *metav1.Time { return ptr.To(metav1.NewTime(time.Unix(1, 0))) }
+func deleted() *metav1.Time { return new(metav1.NewTime(time.Unix(1, 0))) }
 
 // newPod draws what other pods can see of a pod.
 func newPod(t *rapid.T, name string, repels float64) *corev1.Pod {

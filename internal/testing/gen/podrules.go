@@ -4,7 +4,6 @@ import (
 	"math"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 )
 
@@ -57,11 +56,11 @@ func spreadConstraint(t *rapid.T) corev1.TopologySpreadConstraint {
 		case 0:
 			c.MaxSkew = pick[int32](t, 0, -1)
 		case 1:
-			c.MinDomains = ptr.To[int32](0)
+			c.MinDomains = new(int32(0))
 		case 2:
 			c.WhenUnsatisfiable = pick[corev1.UnsatisfiableConstraintAction](t, "", "Unknown")
 		default:
-			c.NodeAffinityPolicy = ptr.To[corev1.NodeInclusionPolicy]("Unknown")
+			c.NodeAffinityPolicy = new(corev1.NodeInclusionPolicy("Unknown"))
 		}
 	}
 	return c
@@ -79,11 +78,11 @@ func spreadShape(t *rapid.T) corev1.TopologySpreadConstraint {
 		c.MaxSkew = math.MaxInt32
 	}
 	if chance(t, 20) {
-		c.MinDomains = ptr.To(int32(1 + below(t, 5)))
+		c.MinDomains = new(int32(1 + below(t, 5)))
 	}
 	for _, policy := range []**corev1.NodeInclusionPolicy{&c.NodeAffinityPolicy, &c.NodeTaintsPolicy} {
 		if chance(t, 45) {
-			*policy = ptr.To(pick(t, corev1.NodeInclusionPolicyHonor, corev1.NodeInclusionPolicyIgnore))
+			*policy = new(pick(t, corev1.NodeInclusionPolicyHonor, corev1.NodeInclusionPolicyIgnore))
 		}
 	}
 	return c

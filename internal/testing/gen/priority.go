@@ -9,7 +9,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 )
 
@@ -24,15 +23,15 @@ func priority(t *rapid.T, usual ...int32) *int32 {
 	case chance(t, 12):
 		return nil
 	case chance(t, 6):
-		return ptr.To(pick[int32](t, math.MinInt32, -1, 2_000_000_000))
+		return new(pick[int32](t, math.MinInt32, -1, 2_000_000_000))
 	}
-	return ptr.To(pick(t, usual...))
+	return new(pick(t, usual...))
 }
 
 func setPreemptor(t *rapid.T, pod *corev1.Pod) {
 	pod.Spec.Priority = priority(t, 0, 10, 100, 100, 1000, 1000)
 	if chance(t, 8) {
-		pod.Spec.PreemptionPolicy = ptr.To(pick(t, corev1.PreemptNever, corev1.PreemptLowerPriority))
+		pod.Spec.PreemptionPolicy = new(pick(t, corev1.PreemptNever, corev1.PreemptLowerPriority))
 	}
 	if chance(t, 18) {
 		pod.Status.NominatedNodeName = nodeName(t)
@@ -45,7 +44,7 @@ func setVictim(t *rapid.T, pod *corev1.Pod, index int) {
 	pod.Spec.Priority = priority(t, 0, 0, 0, 10, 10, 100)
 	if index != 1 || chance(t, 50) {
 		hours := time.Duration(below(t, 8)*maxPods + index)
-		pod.Status.StartTime = ptr.To(metav1.NewTime(time.Unix(1e9, 0).Add(hours * time.Hour)))
+		pod.Status.StartTime = new(metav1.NewTime(time.Unix(1e9, 0).Add(hours * time.Hour)))
 	}
 	if chance(t, 4) {
 		setPreempted(t, pod)

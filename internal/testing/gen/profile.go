@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 )
 
@@ -56,7 +55,7 @@ func profile(t *rapid.T) Profile {
 		p.AddedAffinity = nodeAffinity(t, 0)
 	}
 	if chance(t, 40) {
-		p.HardPodAffinityWeight = ptr.To(pick[int32](t, 0, 2, 50, 100))
+		p.HardPodAffinityWeight = new(pick[int32](t, 0, 2, 50, 100))
 	}
 	if chance(t, 5) {
 		p.SchedulerName = otherScheduler

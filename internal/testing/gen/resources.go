@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 )
 
@@ -127,7 +126,7 @@ func setContainers(t *rapid.T, spec *corev1.PodSpec) {
 	for i := range spec.InitContainers {
 		spec.InitContainers[i].Name = "i" + strconv.Itoa(i)
 		if chance(t, 45) {
-			spec.InitContainers[i].RestartPolicy = ptr.To(corev1.ContainerRestartPolicyAlways)
+			spec.InitContainers[i].RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 		}
 	}
 	if chance(t, 10) {

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 )
 
@@ -51,7 +50,7 @@ func numbered(prefix string, i int) string { return prefix + strconv.Itoa(i) }
 // storage draws what the volume rules read, besides bound claims and their volumes.
 func storage(t *rapid.T, nodes int) []runtime.Object {
 	objects := []runtime.Object{
-		&storagev1.StorageClass{ObjectMeta: stored("", Spare), Provisioner: Spare, VolumeBindingMode: ptr.To(storagev1.VolumeBindingImmediate)},
+		&storagev1.StorageClass{ObjectMeta: stored("", Spare), Provisioner: Spare, VolumeBindingMode: new(storagev1.VolumeBindingImmediate)},
 		&storagev1.CSINode{ObjectMeta: stored("", Spare)},
 		&storagev1.CSIDriver{ObjectMeta: stored("", Spare)},
 		&storagev1.CSIStorageCapacity{ObjectMeta: stored(Spare, Spare), StorageClassName: Spare},
@@ -168,14 +167,14 @@ func size(t *rapid.T, gibibytes ...int64) *resource.Quantity {
 
 func volumeMode(t *rapid.T) *corev1.PersistentVolumeMode {
 	if chance(t, 6) {
-		return ptr.To(corev1.PersistentVolumeBlock)
+		return new(corev1.PersistentVolumeBlock)
 	}
-	return pick(t, nil, ptr.To(corev1.PersistentVolumeFilesystem))
+	return pick(t, nil, new(corev1.PersistentVolumeFilesystem))
 }
 
 func attributesClass(t *rapid.T) *string {
 	if chance(t, 8) {
-		return ptr.To(pick(t, "", "gold"))
+		return new(pick(t, "", "gold"))
 	}
 	return nil
 }
@@ -183,14 +182,14 @@ func attributesClass(t *rapid.T) *string {
 func waitingClaim(t *rapid.T, namespace, name string) *corev1.PersistentVolumeClaim {
 	c := &corev1.PersistentVolumeClaim{ObjectMeta: stored(namespace, name)}
 	c.Annotations, c.Status.Phase = map[string]string{}, corev1.ClaimPending
-	c.Spec.StorageClassName = ptr.To(waitingClass(t))
+	c.Spec.StorageClassName = new(waitingClass(t))
 	c.Spec.AccessModes = several(t, 10, 2, accessMode)
 	c.Spec.VolumeMode, c.Spec.VolumeAttributesClassName = volumeMode(t), attributesClass(t)
 	if chance(t, 95) {
 		c.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: *size(t, 1, 1, 2, 3, 5, 9)}
 	}
 	if chance(t, 4) {
-		c.Spec.StorageClassName = ptr.To(pick(t, "now", "now", "gone", ""))
+		c.Spec.StorageClassName = new(pick(t, "now", "now", "gone", ""))
 	}
 	if chance(t, 5) {
 		c.Annotations[corev1.BetaStorageClassAnnotation] = waitingClass(t)
@@ -250,9 +249,9 @@ func staticVolume(t *rapid.T, name string) *corev1.PersistentVolume {
 
 func storageClass(t *rapid.T, name string) *storagev1.StorageClass {
 	c := &storagev1.StorageClass{ObjectMeta: stored("", name), Provisioner: provisioners[name]}
-	c.VolumeBindingMode = ptr.To(storagev1.VolumeBindingWaitForFirstConsumer)
+	c.VolumeBindingMode = new(storagev1.VolumeBindingWaitForFirstConsumer)
 	if name == "now" || chance(t, 2) {
-		c.VolumeBindingMode = ptr.To(storagev1.VolumeBindingImmediate)
+		c.VolumeBindingMode = new(storagev1.VolumeBindingImmediate)
 	}
 	if chance(t, 8) {
 		c.Provisioner = pick(t, plainDriver, poolDriver, gcePlugin, "kubernetes.io/vsphere-volume", "")
@@ -268,10 +267,10 @@ func storageClass(t *rapid.T, name string) *storagev1.StorageClass {
 func csiDriver(t *rapid.T, name string) *storagev1.CSIDriver {
 	d := &storagev1.CSIDriver{ObjectMeta: stored("", name)}
 	if name == poolDriver || chance(t, 15) {
-		d.Spec.StorageCapacity = ptr.To(chance(t, 85))
+		d.Spec.StorageCapacity = new(chance(t, 85))
 	}
 	if name == poolDriver && chance(t, 50) {
-		setNewer(&d.Spec, "PreventPodSchedulingIfMissing", ptr.To(chance(t, 85)))
+		setNewer(&d.Spec, "PreventPodSchedulingIfMissing", new(chance(t, 85)))
 	}
 	return d
 }
@@ -287,7 +286,7 @@ func csiNode(t *rapid.T, name string) *storagev1.CSINode {
 		}
 		d := storagev1.CSINodeDriver{Name: name}
 		if chance(t, 75) {
-			d.Allocatable = &storagev1.VolumeNodeResources{Count: pick(t, nil, ptr.To[int32](0), ptr.To[int32](1), ptr.To[int32](1), ptr.To[int32](2), ptr.To[int32](2), ptr.To[int32](3), ptr.To[int32](25))}
+			d.Allocatable = &storagev1.VolumeNodeResources{Count: pick(t, nil, new(int32(0)), new(int32(1)), new(int32(1)), new(int32(2)), new(int32(2)), new(int32(3)), new(int32(25)))}
 		}
 		n.Spec.Drivers = append(n.Spec.Drivers, d)
 	}
@@ -319,7 +318,7 @@ func attachment(t *rapid.T, name string) *storagev1.VolumeAttachment {
 	a := &storagev1.VolumeAttachment{ObjectMeta: stored("", name)}
 	a.Spec.NodeName, a.Spec.Attacher = nodeName(t), pick(t, plainDriver, plainDriver, plainDriver, plainDriver, plainDriver, poolDriver, ebsDriver, "")
 	if chance(t, 95) {
-		a.Spec.Source.PersistentVolumeName = ptr.To(pick(t, volumeNames...))
+		a.Spec.Source.PersistentVolumeName = new(pick(t, volumeNames...))
 	}
 	return a
 }

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 )
 
@@ -35,7 +34,7 @@ func taint(t *rapid.T) corev1.Taint {
 	out := corev1.Taint{Key: taintKey(t), Effect: effect(t)}
 	out.Value = taintValue(t, out.Key)
 	if chance(t, 20) {
-		out.TimeAdded = ptr.To(metav1.NewTime(time.Unix(int64(1+below(t, 4)), 0)))
+		out.TimeAdded = new(metav1.NewTime(time.Unix(int64(1+below(t, 4)), 0)))
 	}
 	return out
 }
@@ -62,7 +61,7 @@ func toleration(t *rapid.T) corev1.Toleration {
 		out.Effect = effect(t)
 	}
 	if chance(t, 30) {
-		out.TolerationSeconds = ptr.To(pick[int64](t, 300, 60, 1, 0, -1, 9223372037, 18446744074, math.MaxInt64))
+		out.TolerationSeconds = new(pick[int64](t, 300, 60, 1, 0, -1, 9223372037, 18446744074, math.MaxInt64))
 	}
 	return out
 }

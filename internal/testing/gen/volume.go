@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 )
 
@@ -48,7 +47,7 @@ func claim(t *rapid.T, namespace, name string) *corev1.PersistentVolumeClaim {
 	c.Spec.VolumeName, c.Status.Phase = pick(t, volumeNames...), corev1.ClaimBound
 	c.Spec.AccessModes = several(t, 10, 2, oneOf(corev1.ReadWriteOnce, corev1.ReadWriteMany, corev1.ReadWriteOncePod))
 	if chance(t, 20) {
-		c.Spec.StorageClassName = ptr.To(lateClass)
+		c.Spec.StorageClassName = new(lateClass)
 	}
 	if chance(t, 12) {
 		switch below(t, 5) {
@@ -61,14 +60,14 @@ func claim(t *rapid.T, namespace, name string) *corev1.PersistentVolumeClaim {
 		case 3:
 			c.Annotations = nil
 		default:
-			c.Spec.VolumeName, c.Spec.StorageClassName = "", pick(t, nil, ptr.To(""), ptr.To(lateClass))
+			c.Spec.VolumeName, c.Spec.StorageClassName = "", pick(t, nil, new(""), new(lateClass))
 			if chance(t, 25) {
 				c.Annotations[corev1.BetaStorageClassAnnotation] = pick(t, "", lateClass)
 			}
 		}
 	}
 	if c.Spec.StorageClassName == nil && c.Annotations[corev1.BetaStorageClassAnnotation] != "" {
-		c.Spec.StorageClassName = ptr.To("") // upstream's score panics on nil
+		c.Spec.StorageClassName = new("") // upstream's score panics on nil
 	}
 	return c
 }
@@ -84,7 +83,7 @@ func ephemeralClaim(t *rapid.T, namespace, pod string) *corev1.PersistentVolumeC
 	if !slices.Contains(pendingNames, pod) {
 		odds = 0.05
 	}
-	owner := metav1.OwnerReference{APIVersion: "v1", Kind: "Pod", Name: pod, UID: stored(namespace, pod).UID, Controller: ptr.To(true)}
+	owner := metav1.OwnerReference{APIVersion: "v1", Kind: "Pod", Name: pod, UID: stored(namespace, pod).UID, Controller: new(true)}
 	if chance(t, 6*odds) {
 		owner.UID = "another"
 	}

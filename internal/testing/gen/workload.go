@@ -5,7 +5,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 )
 
@@ -18,14 +17,14 @@ var (
 )
 
 func controllerReference(t *rapid.T) metav1.OwnerReference {
-	r := metav1.OwnerReference{APIVersion: "apps/v1", Kind: pick(t, controllerKinds...), Name: controllerName, Controller: ptr.To(true)}
+	r := metav1.OwnerReference{APIVersion: "apps/v1", Kind: pick(t, controllerKinds...), Name: controllerName, Controller: new(true)}
 	if r.Kind == "ReplicationController" {
 		r.APIVersion = "v1"
 	}
 	if chance(t, 15) {
 		switch below(t, 4) {
 		case 0:
-			r.Controller = pick(t, nil, ptr.To(false))
+			r.Controller = pick(t, nil, new(false))
 		case 1:
 			r.APIVersion = pick(t, "apps/v1beta2", "/v1", "a/b/c")
 		case 2:

@@ -60,8 +60,8 @@ func scribble(v reflect.Value) {
 			scribble(v.Index(i))
 		}
 	case kind == reflect.Struct:
-		for i := range v.NumField() {
-			scribble(v.Field(i))
+		for _, field := range v.Fields() {
+			scribble(field)
 		}
 	case kind == reflect.String && v.CanSet():
 		v.SetString("scribbled")

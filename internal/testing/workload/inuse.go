@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 )
 
 // What a cluster in use has besides storage: images, priorities, budgets and nominated pods.
@@ -55,22 +54,22 @@ func (c *Cluster) putInUse(pod *corev1.Pod, a *app) {
 		return
 	}
 	pod.Spec.Containers[0].Image = imageName(pod.Spec.Containers[0].Name, a.id%versions)
-	pod.Spec.Priority = ptr.To([...]int32{0, 0, 0, 0, -10, 1000, 10_000}[a.id%7])
+	pod.Spec.Priority = new([...]int32{0, 0, 0, 0, -10, 1000, 10_000}[a.id%7])
 	if a.kind == daemonSet {
-		pod.Spec.Priority = ptr.To[int32](daemonPriority)
+		pod.Spec.Priority = new(int32(daemonPriority))
 	}
 }
 
 // start gives no two pods the same time, which would leave preemption to chance.
 func start(a *app, replica int) *metav1.Time {
-	return ptr.To(metav1.NewTime(epoch.Add(time.Duration(a.first+replica) * time.Second)))
+	return new(metav1.NewTime(epoch.Add(time.Duration(a.first+replica) * time.Second)))
 }
 
 // budget allows one disruption, or for one app in five none.
 func budget(a *app, id *identity) *policyv1.PodDisruptionBudget {
 	b := &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Name: id.name, Namespace: id.namespace, UID: "budget-" + id.uid},
-		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: id.selector, MaxUnavailable: ptr.To(intstr.FromInt32(1))},
+		Name: id.name, Namespace: id.namespace, UID: "budget-" + id.uid,
+		Spec: policyv1.PodDisruptionBudgetSpec{Selector: id.selector, MaxUnavailable: new(intstr.FromInt32(1))},
 	}
 	allowed, replicas := int32(min(1, a.id%5)), int32(a.replicas)
 	b.Status = policyv1.PodDisruptionBudgetStatus{
@@ -85,7 +84,7 @@ func (c *Cluster) nominated() []runtime.Object {
 	for i := range 2 + len(c.nodes)/nodesPerNominated {
 		pod := c.Replica(-1 - i)
 		pod.Spec.Affinity, pod.Spec.TopologySpreadConstraints = nil, nil
-		pod.Name, pod.Spec.Priority = fmt.Sprintf("nominated-%d", i), ptr.To[int32](urgentPriority)
+		pod.Name, pod.Spec.Priority = fmt.Sprintf("nominated-%d", i), new(int32(urgentPriority))
 		pod.Status.NominatedNodeName = c.Landing(-1 - i)
 		pods = append(pods, fresh(pod))
 	}

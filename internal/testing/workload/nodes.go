@@ -101,8 +101,8 @@ func (c *Cluster) Node(i int) *corev1.Node {
 	p := &pools[plan.pool]
 	joined := metav1.NewTime(epoch.Add(time.Duration(r.IntN(1e6)) * time.Second))
 	n := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: nodeName(i), UID: newUID(r), CreationTimestamp: joined, Labels: c.nodeLabels(i, plan)},
-		Spec:       corev1.NodeSpec{ProviderID: fmt.Sprintf("aws:///%s/i-%017x", zoneName(plan.zone), r.Uint64())},
+		Name: nodeName(i), UID: newUID(r), CreationTimestamp: joined, Labels: c.nodeLabels(i, plan),
+		Spec: corev1.NodeSpec{ProviderID: fmt.Sprintf("aws:///%s/i-%017x", zoneName(plan.zone), r.Uint64())},
 		Status: corev1.NodeStatus{
 			Capacity:    size{p.cores * 1000, p.gib * 1024}.list(),
 			Allocatable: p.allocatable().list(),

@@ -152,8 +152,8 @@ func (p Perf) objects() []runtime.Object {
 	}
 	if p.service {
 		objects = append(objects, fresh(&corev1.Service{
-			ObjectMeta: metav1.ObjectMeta{Name: "measured", Namespace: perfNamespace(0), UID: "uid-service"},
-			Spec:       corev1.ServiceSpec{Selector: p.measured().labels()},
+			Name: "measured", Namespace: perfNamespace(0), UID: "uid-service",
+			Spec: corev1.ServiceSpec{Selector: p.measured().labels()},
 		}))
 	}
 	var open []string
@@ -185,8 +185,8 @@ func (p Perf) node(i int) *corev1.Node {
 	room := size{4000, 32 << 10}.list()
 	room[corev1.ResourcePods] = *resource.NewQuantity(maxPods, resource.DecimalSI)
 	n := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: nodeName(i), UID: types.UID("uid-" + nodeName(i)), Labels: map[string]string{corev1.LabelHostname: nodeName(i)}},
-		Status:     corev1.NodeStatus{Capacity: room, Allocatable: room},
+		Name: nodeName(i), UID: types.UID("uid-" + nodeName(i)), Labels: map[string]string{corev1.LabelHostname: nodeName(i)},
+		Status: corev1.NodeStatus{Capacity: room, Allocatable: room},
 	}
 	if p.zones > 0 {
 		n.Labels[corev1.LabelTopologyZone] = zoneName(uint8(i % p.zones))

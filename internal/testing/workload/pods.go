@@ -39,7 +39,7 @@ func (c *Cluster) Started(i int) *corev1.Pod {
 func pending(namespace string, labels map[string]string, containers ...corev1.Container) *corev1.Pod {
 	seconds, priority := int64(300), int32(0)
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Labels: labels, CreationTimestamp: metav1.NewTime(epoch)},
+		Namespace: namespace, Labels: labels, CreationTimestamp: metav1.NewTime(epoch),
 		Spec: corev1.PodSpec{
 			Containers:    containers,
 			RestartPolicy: corev1.RestartPolicyAlways,
@@ -75,9 +75,10 @@ func template(a *app, id *identity) *corev1.Pod {
 	}
 	pod.GenerateName = id.controller + "-"
 	pod.OwnerReferences = id.owner(a.kind)
-	pod.Spec.Volumes = []corev1.Volume{{Name: "kube-api-access", VolumeSource: corev1.VolumeSource{
+	pod.Spec.Volumes = []corev1.Volume{{
+		Name:      "kube-api-access",
 		Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token"}}}},
-	}}}
+	}}
 	return pod
 }
 

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 )
 
 // Shape names the rules of an incoming pod.
@@ -94,7 +93,7 @@ func (c *Cluster) Incoming(shape Shape, i int) *corev1.Pod {
 func (c *Cluster) Urgent(shape Shape, i int) *corev1.Pod {
 	pod, r := c.Incoming(shape, i), c.random(replicaStream, i)
 	pod.Spec.Containers[0].Resources = container("", size{6000 + 500*r.Int64N(8), 4096}).Resources
-	pod.Spec.Priority = ptr.To(pick[int32](r, 1000, 10_000, urgentPriority))
+	pod.Spec.Priority = new(pick[int32](r, 1000, 10_000, urgentPriority))
 	return fresh(pod)
 }
 

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 )
 
 // The storage of a cluster in use. Each class names the spare claim that every
@@ -33,7 +32,7 @@ func storedAs(kind, namespace, name string) metav1.ObjectMeta {
 func storageClasses() []runtime.Object {
 	class := func(name, provisioner string) *storagev1.StorageClass {
 		return fresh(&storagev1.StorageClass{
-			ObjectMeta: storedAs("class", "", name), Provisioner: provisioner, VolumeBindingMode: ptr.To(storagev1.VolumeBindingWaitForFirstConsumer),
+			ObjectMeta: storedAs("class", "", name), Provisioner: provisioner, VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
 		})
 	}
 	driver := func(name string, capacity bool) *storagev1.CSIDriver {
@@ -51,7 +50,7 @@ func (c *Cluster) nodeStorage(i int) []runtime.Object {
 	csi := &storagev1.CSINode{ObjectMeta: storedAs("csi", "", name)}
 	csi.Spec.Drivers = []storagev1.CSINodeDriver{{
 		Name: zonalDriver, NodeID: name, TopologyKeys: []string{corev1.LabelTopologyZone},
-		Allocatable: &storagev1.VolumeNodeResources{Count: ptr.To(int32(min(p.cores, 26)))},
+		Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(min(p.cores, 26)))},
 	}}
 	var objects []runtime.Object
 	switch p.name {

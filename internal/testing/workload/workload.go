@@ -145,11 +145,11 @@ const teams = 16
 func teamName(i int) string { return fmt.Sprint("team-", i) }
 
 func namespace(name, team string) *corev1.Namespace {
-	return fresh(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+	return fresh(&corev1.Namespace{
 		Name:   name,
 		UID:    types.UID("namespace-" + name),
 		Labels: map[string]string{corev1.LabelMetadataName: name, "team": team},
-	}})
+	})
 }
 
 // A stream keeps the random draws made for one purpose apart from the others.
