@@ -43,7 +43,7 @@ func solve(b *testing.B, types []*cloudprovider.InstanceType, zones int, pods []
 		topology, err := scheduling.NewTopology(ctx, client, cluster, nil, pools, offers, pods)
 		require.NoError(b, err)
 		results, err := scheduling.NewScheduler(ctx, client, pools, cluster, nil, topology, offers, nil,
-			events.NewRecorder(&record.FakeRecorder{}), clock.RealClock{}, nil, nil).Solve(ctx, slices.Clone(pods))
+			events.NewRecorder(&record.FakeRecorder{}), clock.RealClock{}, nil, nil, nil, nil).Solve(ctx, slices.Clone(pods))
 		require.NoError(b, err)
 		require.Empty(b, results.PodErrors)
 		claims = results.NewNodeClaims
