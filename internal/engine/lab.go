@@ -54,10 +54,17 @@ func (l lab) Add(node *corev1.Node, p *rule.Pod) bool {
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return taints.IsPassing(t.Key) })
 	return l.try(node, p, func() error {
 		volumes.CopyCSINode(s, model, newNode)
-		var labelled bool // indexing their labels is most of the work, and few pods read them
-		l.query(p, func(q *rule.Query) { labelled = len(p.Terms)+len(spread.Hard(q))+len(l.Config().Plugins) > 0 })
+		var selectors []match.Selector
+		for i := range p.Terms {
+			selectors = append(selectors, p.Terms[i].Selector)
+		}
+		l.query(p, func(q *rule.Query) {
+			for _, c := range spread.Hard(q) {
+				selectors = append(selectors, c.Selector)
+			}
+		})
 		for _, id := range s.PodsOn(s.FindNode(model)).AppendTo(nil) {
-			if err := l.copyIfOnEveryNode(int(id), labelled); err != nil {
+			if err := l.copyIfOnEveryNode(int(id), selectors); err != nil {
 				return err
 			}
 		}
@@ -65,14 +72,16 @@ func (l lab) Add(node *corev1.Node, p *rule.Pod) bool {
 	})
 }
 
-// copyIfOnEveryNode gives the new node its own static or DaemonSet pod.
-func (l lab) copyIfOnEveryNode(id int, labelled bool) error {
+// copyIfOnEveryNode gives the new node its own static or DaemonSet pod. To index its labels is
+// most of the work, so they are left out unless one of the selectors could tell.
+func (l lab) copyIfOnEveryNode(id int, selectors []match.Selector) error {
 	s := &l.store
 	if _, static := s.Spec(id).Annotations[corev1.MirrorPodAnnotationKey]; !static && s.ControllerKind(id) != "DaemonSet" {
 		return nil
 	}
 	meta, facts := s.Meta(id), s.Facts(id)
-	if meta.Name += newNode; !labelled {
+	tells := func(s match.Selector) bool { return s.MatchesLabels(meta.Labels) != s.MatchesLabels(match.Labels{}) }
+	if meta.Name += newNode; len(l.Config().Plugins) == 0 && !slices.ContainsFunc(selectors, tells) {
 		meta.Labels = match.Labels{}
 	}
 	if err := bind(s, &meta, &facts, s.Spec(id), newNode); err != nil || len(l.Config().Plugins) == 0 {

@@ -29,17 +29,21 @@ func magnitude(amount int64) int { return bits.Len64(uint64(max(amount, 0))) }
 var noBlock block
 
 func (c column) clone() column {
-	c = column{slices.Clone(c.blocks), slices.Clone(c.above)}
-	for w, b := range c.blocks {
-		if b != nil {
-			copied := *b
-			c.blocks[w] = &copied
-		}
-	}
+	c = column{c.cloneBlocks(), slices.Clone(c.above)}
 	for n := range c.above {
 		c.above[n] = slices.Clone(c.above[n])
 	}
 	return c
+}
+
+func (c column) cloneBlocks() []*block {
+	blocks := slices.Clone(c.blocks)
+	for w, b := range blocks {
+		if b != nil {
+			blocks[w] = new(*b)
+		}
+	}
+	return blocks
 }
 
 func (c column) isZero() bool { return c.blocks == nil }

@@ -97,6 +97,9 @@ func (s *scorer) score(totals []int64, nodes bitset.Set) (err error) {
 	var input scoreInput
 	fitLeft, balanceLeft := input.setFit(s), input.setBalance(s)
 	for w, word := range nodes {
+		if word == 0 {
+			continue
+		}
 		page := &s.table.pages[w]
 		fast := word & page.exact
 		if w == s.own.Slot>>6 {

@@ -203,7 +203,7 @@ type Snapshot struct {
 
 // Snapshot copies the state of a resource.
 func (t *Table) Snapshot(name corev1.ResourceName, own *Own) Snapshot {
-	s := Snapshot{column: t.column(name).clone(), own: own.Slot}
+	s := Snapshot{column: column{blocks: t.column(name).cloneBlocks()}, own: own.Slot}
 	if own.Slot >= 0 {
 		s.home = t.Stock(own.Slot, name, own)
 	}
