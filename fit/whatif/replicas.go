@@ -29,7 +29,7 @@ func Place(sim *fit.Simulation, workload runtime.Object) (Plan, error) {
 
 // Place is [Place] with the Planner's options.
 func (p Planner) Place(ctx context.Context, sim *fit.Simulation, workload runtime.Object) (Plan, error) {
-	return deploy(p.scheduler(ctx, sim), workload, placeAll)
+	return atomically(sim, func() (Plan, error) { return deploy(p.scheduler(ctx, sim), workload, placeAll) })
 }
 
 func placeAll(s *placer, w *workload, running []*member) error {
@@ -56,10 +56,14 @@ func (p Planner) Grow(ctx context.Context, sim *fit.Simulation, workload runtime
 	if err := checkCount("replicas", n); err != nil {
 		return Plan{}, err
 	}
+	return atomically(sim, func() (Plan, error) { return extend(p.scheduler(ctx, sim), workload, n) })
+}
+
+func extend(s scheduler, workload runtime.Object, n int) (Plan, error) {
 	if pod, ok := workload.(*corev1.Pod); ok && pod != nil {
-		return atomically(sim, func() (Plan, error) { return placeCopies(p.scheduler(ctx, sim), pod, n) })
+		return placeCopies(s, pod, n)
 	}
-	return deploy(p.scheduler(ctx, sim), workload, growBy(n))
+	return deploy(s, workload, growBy(n))
 }
 
 func growBy(n int) func(*placer, *workload, []*member) error {
@@ -89,9 +93,12 @@ func (p Planner) Room(ctx context.Context, sim *fit.Simulation, workload runtime
 	if sim == nil {
 		return Plan{}, errNilSimulation
 	}
-	plan, err := p.Grow(ctx, sim.Simulate(), workload, MaxCount)
+	plan, err := extend(p.scheduler(ctx, sim.Simulate()), workload, MaxCount)
+	if err != nil {
+		return Plan{}, err
+	}
 	plan.Pending = 0
-	return plan, err
+	return plan, nil
 }
 
 // A placer places pods for the end of a rollout, within their quotas.
@@ -106,18 +113,16 @@ func newPlacer(s scheduler) *placer {
 }
 
 func deploy(s scheduler, object runtime.Object, place func(*placer, *workload, []*member) error) (Plan, error) {
-	return atomically(s.sim, func() (Plan, error) {
-		w, err := readWorkload(object)
-		if err != nil {
-			return Plan{}, err
-		}
-		if _, err := fit.CompileAs(w.pod(0), fit.Manifest); err != nil { // a fault even with no replicas
-			return Plan{}, w.wrap(err)
-		}
-		p := newPlacer(s)
-		err = cmp.Or(place(p, w, w.boundPods(s.sim)), p.quotas.save())
-		return p.plan, w.wrap(err)
-	})
+	w, err := readWorkload(object)
+	if err != nil {
+		return Plan{}, err
+	}
+	if _, err := fit.CompileAs(w.pod(0), fit.Manifest); err != nil { // a fault even with no replicas
+		return Plan{}, w.wrap(err)
+	}
+	p := newPlacer(s)
+	err = cmp.Or(place(p, w, w.boundPods(s.sim)), p.quotas.save())
+	return p.plan, w.wrap(err)
 }
 
 // setOwner stores the controller of a workload's pods, which default spreading reads.

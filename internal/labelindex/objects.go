@@ -24,6 +24,7 @@ type Objects struct {
 	rows   cow.Rows                  // each object's labels, by rising key
 
 	old, new []ref // scratch for writes
+	last     []ref // in the order of the last Set
 	row      []int32
 }
 
@@ -53,11 +54,25 @@ func (x *Objects) All() bitset.Set { return x.rows.Used() }
 
 // Set gives an object, new or known, its labels and its namespace.
 func (x *Objects) Set(id int, labels match.Labels, namespace string) {
-	x.new = append(x.new[:0], x.intern(NamespaceKey, namespace))
+	x.new = append(x.new[:0], x.recall(NamespaceKey, namespace, 0))
 	for _, l := range labels.List() {
-		x.add(l.Key, l.Value)
+		if l.Key != NamespaceKey {
+			x.new = append(x.new, x.recall(l.Key, l.Value, len(x.new)))
+		}
 	}
+	x.last = append(x.last[:0], x.new...)
 	x.store(id)
+}
+
+// recall is intern, but first tries a label of the last Set, as replicas come in a row.
+func (x *Objects) recall(name, value string, position int) ref {
+	if position < len(x.last) {
+		r := x.last[position]
+		if x.labels.Used().Has(r.label()) && x.labels.Key(r.label()) == (label{value, int32(r.key())}) && x.keys.Key(r.key()) == name {
+			return r
+		}
+	}
+	return x.intern(name, value)
 }
 
 // SetMap is Set for a kind that has no namespace. It is quick if no key is new

@@ -386,7 +386,7 @@ func (s *Series) Placed(q *Query) bool {
 			}
 		}
 	}
-	node := q.Borrow(nil)
+	node := q.BorrowSingle(slot)
 	node.Add(slot)
 	for _, r := range s.local {
 		r.Filter(q, node)
