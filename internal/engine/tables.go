@@ -96,7 +96,9 @@ var Kinds = []*store.Kind{
 }
 
 func bit(n int, r *rule.Rule) *rule.Rule {
-	r.ID = 1 << n
+	if r.ID = 1 << n; r.Data != nil {
+		r.Data.Rules |= r.ID
+	}
 	return r
 }
 

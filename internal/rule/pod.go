@@ -19,6 +19,7 @@ type Pod struct {
 	store.Facts
 	store.Spec
 	GenerateName string
+	Idle         Set    // the rules that ask nothing of it
 	Manifest     bool   // whether it was taken for one, and not for a stored pod
 	Admitted     bool   // whether it is a manifest that has been through a cluster's admission
 	Nominated    string // the node that the scheduler tries first

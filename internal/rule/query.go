@@ -60,9 +60,9 @@ func (q *Query) Rules(yield func(*Rule) bool) { q.applying(q.Profile.Rules, yiel
 func (q *Query) early(yield func(*Rule) bool) { q.applying(q.Profile.Early, yield) }
 
 func (q *Query) applying(rules []*Rule, yield func(*Rule) bool) {
-	scheduled := q.Pod.Pinned == ""
+	scheduled, skipped := q.Pod.Pinned == "", q.blind|q.Pod.Idle
 	for _, r := range rules {
-		if (scheduled || r.Kubelet) && r.ID&q.blind == 0 && !yield(r) {
+		if (scheduled || r.Kubelet) && r.ID&skipped == 0 && !yield(r) {
 			return
 		}
 	}

@@ -97,6 +97,10 @@ type Data struct {
 	// Compile adds to p.Parts what is read of a pod, which has been admitted. It adds
 	// nothing for a pod that has no such rule, and keeps no map or slice of the pod.
 	Compile func(p *Pod, pod *corev1.Pod) error
+	// Optional says that its rules ask nothing of a pod to which Compile adds nothing,
+	// so that a query need not run them.
+	Optional bool
+	Rules    Set // those that have this Data; given by the table
 	// Validate returns an error if this cluster's API server would refuse the pod.
 	Validate func(q *Query) error
 	// Hint notes the likely mistakes in a pod's rules.

@@ -66,6 +66,7 @@ type needs []*feature
 var declaring = store.NewTable((*cow.Sets[*feature]).Fork)
 
 var data = rule.Data{
+	Optional: true,
 	Compile: func(p *rule.Pod, pod *corev1.Pod) error {
 		for i := range features {
 			if features[i].neededBy(&pod.Spec) {

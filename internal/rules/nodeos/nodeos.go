@@ -23,6 +23,7 @@ type demand struct{ field, system string }
 type demands []demand
 
 var data = rule.Data{
+	Optional: true,
 	Compile: func(p *rule.Pod, pod *corev1.Pod) error {
 		if p.Pinned == "" {
 			return nil

@@ -22,6 +22,7 @@ var Rule = rule.Rule{
 const reason = "node(s) didn't have free ports for the requested pod ports"
 
 var data = rule.Data{
+	Optional: true,
 	Compile: func(p *rule.Pod, pod *corev1.Pod) error {
 		if list := portsOf(&pod.Spec); list != nil {
 			parts.Add(&p.Parts, &held{list})

@@ -34,6 +34,7 @@ var SchedulerName = rule.Rule{
 type gated struct{}
 
 var data = rule.Data{
+	Optional: true,
 	Compile: func(p *rule.Pod, pod *corev1.Pod) error {
 		if len(pod.Spec.SchedulingGates) > 0 {
 			parts.Add(&p.Parts, &gated{})

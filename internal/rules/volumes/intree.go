@@ -48,7 +48,10 @@ func translateVolume(pv *corev1.PersistentVolume) (disk, *migration) {
 
 // translateInline returns the zero disk for a volume that no CSI driver attaches.
 func translateInline(v *corev1.Volume, namespace string) (disk, error) {
-	if !translator.IsInlineMigratable(v) {
+	// The translator takes long to say no to the token that every pod has.
+	inTree := v.AWSElasticBlockStore != nil || v.AzureDisk != nil || v.AzureFile != nil || v.Cinder != nil ||
+		v.GCEPersistentDisk != nil || v.PortworxVolume != nil || v.VsphereVolume != nil
+	if !inTree || !translator.IsInlineMigratable(v) {
 		return disk{}, nil
 	}
 	plugin, _ := translator.GetInTreePluginNameFromSpec(nil, v)

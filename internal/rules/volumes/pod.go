@@ -12,7 +12,7 @@ import (
 	"github.com/podfit/podfit/internal/store"
 )
 
-var data = rule.Data{Compile: compile, Hold: hold, ReadNode: readNode, WriteNode: writeNode}
+var data = rule.Data{Compile: compile, Optional: true, Hold: hold, ReadNode: readNode, WriteNode: writeNode}
 
 // mounts are the volumes of a pod that placement reads, in order.
 type mounts []mount
