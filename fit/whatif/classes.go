@@ -2,10 +2,8 @@ package whatif
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 
@@ -35,7 +33,7 @@ type class struct {
 	settled int // how many went to the present nodes before any were added
 }
 
-// A family is classes that differ only in their requests for cpu and memory.
+// A family is classes that differ only in their requests for cpu, memory and disk.
 type family struct {
 	traits
 	number int
@@ -223,11 +221,7 @@ func (c *classifier) encode(pod *corev1.Pod) (familyKey []byte, err error) {
 	}
 
 	trim.Spec(&c.spec, &pod.Spec)
-	c.amounts = c.amounts[:0]
-	for i := range c.spec.Containers {
-		r := &c.spec.Containers[i].Resources
-		r.Requests, r.Limits = c.takeAmounts(r.Requests), c.takeAmounts(r.Limits)
-	}
+	c.amounts, _ = trim.TakeAmounts(c.amounts[:0], &c.spec)
 	start, end := len(c.key), len(c.key)+c.spec.Size()
 	c.key = slices.Grow(c.key, end-start)[:end]
 	_, err = c.spec.MarshalToSizedBuffer(c.key[start:])
@@ -244,23 +238,6 @@ func (c *classifier) readValues(labels map[string]string) bool {
 		}
 	}
 	return len(c.values) == len(c.keys) && len(c.keys) == len(labels)
-}
-
-// takeAmounts notes the cpu and memory of a list, and returns the list only if it
-// has more than those.
-func (c *classifier) takeAmounts(list corev1.ResourceList) corev1.ResourceList {
-	rest := len(list)
-	for _, name := range [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-		value := math.NaN()
-		if amount, ok := list[name]; ok {
-			value, rest = amount.AsApproximateFloat64(), rest-1
-		}
-		c.amounts = binary.LittleEndian.AppendUint64(c.amounts, math.Float64bits(value))
-	}
-	if rest == 0 {
-		return nil
-	}
-	return list
 }
 
 func isEphemeral(v corev1.Volume) bool { return v.Ephemeral != nil }

@@ -142,7 +142,7 @@ func residentsOf(sim *fit.Simulation, pods []*corev1.Pod, nodes []string) (resid
 }
 
 func (r *resident) differs(pod *corev1.Pod) bool {
-	source, err := store.Encode(pod, r.node, nil)
+	source, err := store.Encode(pod, r.node)
 	return err != nil || source != r.spec.Source || !maps.Equal(pod.Labels, r.pod.Labels) ||
 		store.FactsOf(pod).Controller != r.controller || isLeaving(pod) != isLeaving(r.pod)
 }

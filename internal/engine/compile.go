@@ -46,7 +46,7 @@ func (s *State) Compile(p *rule.Pod, pod *corev1.Pod, origin Origin) error {
 		}
 		admitted, err := compileAll(p, pod, manifest, &policy)
 		if err == nil {
-			p.Source, err = store.Encode(admitted, "", nil)
+			p.Source, err = store.Encode(admitted, "")
 		}
 		if err == nil && len(s.Config().Plugins) > 0 {
 			p.Object = objectOf(p, admitted)
@@ -82,16 +82,18 @@ func compileAll(p *rule.Pod, pod *corev1.Pod, manifest bool, policy *admit.Polic
 		p.Pinned = pod.Spec.NodeName
 	}
 	for _, d := range data {
-		if d.Compile != nil && err == nil {
-			err = d.Compile(p, pod)
+		if before := len(p.Parts); d.Compile != nil && err == nil {
+			if err = d.Compile(p, pod); d.Optional && len(p.Parts) == before {
+				p.Idle |= d.Rules
+			}
 		}
 	}
 	return pod, err
 }
 
-// compileBound compiles what is read of a pod that is only stored, but for its labels.
-func compileBound(p *rule.Pod, pod *corev1.Pod) (err error) {
-	p.Source, err = store.Encode(pod, pod.Spec.NodeName, func(trimmed *corev1.Pod) (err error) {
+// compileBound compiles what is read of a pod that is only stored, but for its labels and source.
+func compileBound(p *rule.Pod, pod *corev1.Pod) error {
+	return store.Trimmed(pod, pod.Spec.NodeName, func(trimmed *corev1.Pod) (err error) {
 		for _, d := range data {
 			if (d.Hold != nil || d.Bound) && d.Compile != nil && err == nil {
 				err = d.Compile(p, trimmed)
@@ -99,7 +101,6 @@ func compileBound(p *rule.Pod, pod *corev1.Pod) (err error) {
 		}
 		return err
 	})
-	return err
 }
 
 // start admits a manifest, and fills in what belongs to no one rule. Without a

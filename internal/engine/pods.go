@@ -44,6 +44,9 @@ func readPod(object runtime.Object, manifest bool) (_ func(*store.Store, store.K
 			return nil, err
 		}
 	}
+	if p.Source, err = store.Encode(pod, pod.Spec.NodeName); err != nil {
+		return nil, err
+	}
 	switch {
 	case pod.Spec.NodeName == "" && p.Nominated != "":
 		err := compileBound(p, pod)
@@ -71,9 +74,16 @@ func readPod(object runtime.Object, manifest bool) (_ func(*store.Store, store.K
 		}, nil
 	}
 	return func(s *store.Store, _ store.Key) error {
+		spec := s.FindSpec(p.Source)
+		if spec == nil { // only the first of some replicas is compiled
+			if err := compileBound(p, pod); err != nil {
+				return err
+			}
+			spec = &p.Spec
+		}
 		p.Labels = s.ScratchLabels(pod.Labels)
-		return bind(s, &p.Meta, &p.Facts, &p.Spec, pod.Spec.NodeName)
-	}, compileBound(p, pod)
+		return bind(s, &p.Meta, &p.Facts, spec, pod.Spec.NodeName)
+	}, nil
 }
 
 // bind adds a pod, or replaces the one of its name.
@@ -103,11 +113,10 @@ func bind(s *store.Store, meta *index.Meta, facts *store.Facts, spec *store.Spec
 // pendingOf returns what is kept of a pod that has no node, or nil if it does not
 // wait for one.
 func pendingOf(p *rule.Pod, pod *corev1.Pod) *store.Pending {
-	source, err := store.Encode(pod, "", nil)
-	if p.Manifest || pod.DeletionTimestamp != nil || err != nil {
+	if p.Manifest || pod.DeletionTimestamp != nil {
 		return nil
 	}
-	return &store.Pending{Facts: p.Facts, Labels: maps.Clone(pod.Labels), Source: source, Nominated: p.Nominated}
+	return &store.Pending{Facts: p.Facts, Labels: maps.Clone(pod.Labels), Source: p.Source, Nominated: p.Nominated}
 }
 
 // Terminate marks a bound pod as one that has been deleted and has yet to go.

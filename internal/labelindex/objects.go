@@ -23,9 +23,10 @@ type Objects struct {
 	labels cow.Table[label, cow.Set] // to its objects
 	rows   cow.Rows                  // each object's labels, by rising key
 
-	old, new []ref // scratch for writes
-	last     []ref // in the order of the last Set
-	row      []int32
+	old, new           []ref    // scratch for writes
+	last               []ref    // in the order of the last Set
+	hashes, lastHashes []uint32 // of their keys
+	row                []int32
 }
 
 type label struct {
@@ -54,25 +55,36 @@ func (x *Objects) All() bitset.Set { return x.rows.Used() }
 
 // Set gives an object, new or known, its labels and its namespace.
 func (x *Objects) Set(id int, labels match.Labels, namespace string) {
-	x.new = append(x.new[:0], x.recall(NamespaceKey, namespace, 0))
-	for _, l := range labels.List() {
-		if l.Key != NamespaceKey {
-			x.new = append(x.new, x.recall(l.Key, l.Value, len(x.new)))
+	x.new, x.hashes = x.new[:0], x.hashes[:0]
+	add := func(name, value string, hash uint32) {
+		x.new, x.hashes = append(x.new, x.recall(name, value, hash)), append(x.hashes, hash)
+	}
+	add(NamespaceKey, namespace, 0)
+	for i, list := 0, labels.List(); i < len(list); i++ {
+		if l := &list[i]; l.Key != NamespaceKey {
+			add(l.Key, l.Value, l.KeyHash())
 		}
 	}
-	x.last = append(x.last[:0], x.new...)
+	x.last, x.lastHashes, x.hashes = append(x.last[:0], x.new...), x.hashes, x.lastHashes
 	x.store(id)
 }
 
-// recall is intern, but first tries a label of the last Set, as replicas come in a row.
-func (x *Objects) recall(name, value string, position int) ref {
-	if position < len(x.last) {
-		r := x.last[position]
-		if x.labels.Used().Has(r.label()) && x.labels.Key(r.label()) == (label{value, int32(r.key())}) && x.keys.Key(r.key()) == name {
-			return r
-		}
+// recall is intern, but first tries the labels of the last Set. Most objects have the
+// keys of the one before, and replicas have the values too.
+func (x *Objects) recall(name, value string, hash uint32) ref {
+	const few = 16
+	at := slices.Index(x.lastHashes[:min(len(x.lastHashes), few)], hash)
+	if at < 0 {
+		return x.intern(name, value)
 	}
-	return x.intern(name, value)
+	switch r := x.last[at]; {
+	case !x.keys.Used().Has(r.key()) || x.keys.Key(r.key()) != name:
+		return x.intern(name, value)
+	case x.labels.Used().Has(r.label()) && x.labels.Key(r.label()) == label{value, int32(r.key())}:
+		return r
+	default:
+		return x.internValue(r.key(), value)
+	}
 }
 
 // SetMap is Set for a kind that has no namespace. It is quick if no key is new
@@ -168,6 +180,10 @@ func (x *Objects) AppendIdentity(b []byte, id int, except ...string) []byte {
 
 func (x *Objects) intern(name, value string) ref {
 	key, _ := x.keys.Intern(name)
+	return x.internValue(key, value)
+}
+
+func (x *Objects) internValue(key int, value string) ref {
 	id, added := x.labels.Intern(label{value, int32(key)})
 	if added {
 		x.keys.Edit(key).labels.Add(id, x.keys.Epoch())

@@ -60,6 +60,11 @@ type pods struct {
 	specs          cow.Table[specKey, sharedSpec]
 	controllers    cow.Table[controllerKey, int] // to the number of its pods
 	priorities     cow.Table[int32, int]         // to the number of its specs
+
+	last struct { // as replicas come in a row, and to make a key takes long
+		Controller
+		key controllerKey
+	}
 }
 
 type podRecord struct {
@@ -96,7 +101,7 @@ type sharedSpec struct {
 }
 
 func (p *pods) fork() pods {
-	return pods{p.records.Fork(), p.oddUIDs.Fork(), p.ready, p.unready, p.specs.Fork(), p.controllers.Fork(), p.priorities.Fork()}
+	return pods{p.records.Fork(), p.oddUIDs.Fork(), p.ready, p.unready, p.specs.Fork(), p.controllers.Fork(), p.priorities.Fork(), p.last}
 }
 
 // KeepPod keeps the spec and facts of a pod that has none kept. It returns the
@@ -116,7 +121,10 @@ func (s *Store) KeepPod(id int, spec *Spec, f *Facts) *Spec {
 			shared.spec = &alone
 		}
 	}
-	controller := count(&p.controllers, keyOf(f.Controller), 1)
+	if last := &p.last; last.Controller != f.Controller || last.key == (controllerKey{}) {
+		last.Controller, last.key = f.Controller, keyOf(f.Controller)
+	}
+	controller := count(&p.controllers, p.last.key, 1)
 
 	r := podRecord{packUUID(f.UID), f.Started, int32(specID), int32(controller)}
 	if r.uuid == (uuid{}) && f.UID != "" {
@@ -150,6 +158,17 @@ func (s *Store) ForgetPod(id int) {
 		}
 	}
 	p.records.Delete(id)
+}
+
+// FindSpec returns the spec of the bound pods that have a source, if that is sure to
+// stand for only one, or nil.
+func (s *Store) FindSpec(source string) *Spec {
+	if source[0]&exact != 0 {
+		if shared := s.pods.specs.Get(specKey{source: source}); shared != nil {
+			return shared.spec
+		}
+	}
+	return nil
 }
 
 // Spec returns the spec of a bound pod.

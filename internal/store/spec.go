@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/binary"
 	"slices"
 	"sync"
 
@@ -39,49 +40,63 @@ type Spec struct {
 const ownNode = "\x00"
 
 type encoder struct {
-	pod    corev1.Pod
-	buffer []byte
+	pod             corev1.Pod
+	amounts, buffer []byte
 }
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
 
-// The first byte of a source says whether the pod ends on the two tolerations that the
-// API server gives to nearly all. They would be a third of it.
+// A source is a byte of these flags, the length of its amounts, those, and the rest as protobuf.
 const (
-	asWritten   = 'w'
-	andDefaults = 'd'
+	// The pod ends on the two tolerations that the API server gives to nearly all. They
+	// would be a third of it.
+	andDefaults = 1 << iota
+	// The protobuf has no list of resources, in which it spells some vast quantities as small ones.
+	exact
 )
 
-// Encode returns what is read of a pod, less what sets it apart from its replicas, as
-// protobuf. node is the node that it will be stored on, or "" if that is open.
-//
-// Unless compile is nil, it gets the pod as trimmed. What it makes of that holds for
-// every pod of the same source. Its error is returned.
-func Encode(pod *corev1.Pod, node string, compile func(trimmed *corev1.Pod) error) (string, error) {
+// Trimmed shows visit what is read of a pod, less what sets it apart from its replicas. What it
+// makes of that holds for every pod of the same source. node is the node that the pod will be
+// stored on, or "" if that is open.
+func Trimmed(pod *corev1.Pod, node string, visit func(*corev1.Pod) error) error {
 	e := encoders.Get().(*encoder)
 	defer encoders.Put(e)
+	return visit(e.trim(pod, node))
+}
+
+func (e *encoder) trim(pod *corev1.Pod, node string) *corev1.Pod {
 	kept := &e.pod
 	kept.ObjectMeta = metav1.ObjectMeta{Namespace: pod.Namespace, Annotations: trim.Annotations(pod.Annotations)}
-	if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil }) {
-		kept.Name, kept.UID = pod.Name, pod.UID // its claims are named after it, so it shares its spec with none
+	for i := range pod.Spec.Volumes {
+		if pod.Spec.Volumes[i].Ephemeral != nil {
+			kept.Name, kept.UID = pod.Name, pod.UID // its claims are named after it, so it shares its spec with none
+		}
 	}
 	trim.Spec(&kept.Spec, &pod.Spec)
 	trim.Status(&kept.Status, pod)
 	if kept.Spec.NodeName = ""; node != "" {
 		kept.Spec.Affinity = renameNode(kept.Spec.Affinity, node, ownNode)
 	}
-	if compile != nil {
-		if err := compile(kept); err != nil {
-			return "", err
-		}
-	}
-	form := byte(asWritten)
+	return kept
+}
+
+// Encode returns the source of a pod: what Trimmed shows, in few bytes.
+func Encode(pod *corev1.Pod, node string) (string, error) {
+	e := encoders.Get().(*encoder)
+	defer encoders.Put(e)
+	kept, flags := e.trim(pod, node), byte(0)
 	if own, ok := admit.CutDefaultTolerations(kept.Spec.Tolerations); ok {
-		form, kept.Spec.Tolerations = andDefaults, own
+		flags, kept.Spec.Tolerations = andDefaults, own
 	}
-	size := 1 + kept.Size()
-	e.buffer = append(slices.Grow(e.buffer[:0], size), form)[:size]
-	_, err := kept.MarshalToSizedBuffer(e.buffer[1:])
+	var all bool
+	e.amounts, all = trim.TakeAmounts(e.amounts[:0], &kept.Spec)
+	if s := &kept.Status; all && kept.Name == "" && len(s.ContainerStatuses)+len(s.InitContainerStatuses)+len(s.AllocatedResources) == 0 && s.Resources == nil {
+		flags |= exact
+	}
+	e.buffer = append(binary.AppendUvarint(append(e.buffer[:0], flags), uint64(len(e.amounts))), e.amounts...)
+	start, size := len(e.buffer), kept.Size()
+	e.buffer = slices.Grow(e.buffer, size)[:start+size]
+	_, err := kept.MarshalToSizedBuffer(e.buffer[start:])
 	return string(e.buffer), err
 }
 
@@ -92,8 +107,10 @@ func (s *Spec) Decode(node string) *corev1.Pod { return Bind(s.DecodeUnbound(), 
 func (s *Spec) DecodeUnbound() *corev1.Pod {
 	pod := new(corev1.Pod)
 	if s.Source != "" {
-		_ = pod.Unmarshal([]byte(s.Source[1:])) // Encode wrote it
-		if s.Source[0] == andDefaults {
+		source := []byte(s.Source[1:])
+		length, start := binary.Uvarint(source)
+		_ = pod.Unmarshal(source[start+int(length):]) // Encode wrote it
+		if trim.RestoreAmounts(source[start:], &pod.Spec); s.Source[0]&andDefaults != 0 {
 			pod.Spec.Tolerations = admit.AppendDefaultTolerations(pod.Spec.Tolerations)
 		}
 	}
