@@ -55,7 +55,7 @@ func (x *Objects) All() bitset.Set { return x.rows.Used() }
 
 // Set gives an object, new or known, its labels and its namespace.
 func (x *Objects) Set(id int, labels match.Labels, namespace string) {
-	x.new, x.hashes = x.new[:0], x.hashes[:0]
+	x.new = x.new[:0]
 	add := func(name, value string, hash uint32) {
 		x.new, x.hashes = append(x.new, x.recall(name, value, hash)), append(x.hashes, hash)
 	}
@@ -65,7 +65,7 @@ func (x *Objects) Set(id int, labels match.Labels, namespace string) {
 			add(l.Key, l.Value, l.KeyHash())
 		}
 	}
-	x.last, x.lastHashes, x.hashes = append(x.last[:0], x.new...), x.hashes, x.lastHashes
+	x.last, x.lastHashes, x.hashes = append(x.last[:0], x.new...), x.hashes, x.lastHashes[:0]
 	x.store(id)
 }
 
@@ -129,7 +129,7 @@ func (x *Objects) store(id int) {
 
 // Delete removes an object, if it is known.
 func (x *Objects) Delete(id int) {
-	x.new = x.new[:0]
+	x.new, x.last, x.lastHashes = x.new[:0], x.last[:0], x.lastHashes[:0]
 	x.relink(id)
 	x.rows.Delete(id)
 }

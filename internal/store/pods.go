@@ -60,11 +60,6 @@ type pods struct {
 	specs          cow.Table[specKey, sharedSpec]
 	controllers    cow.Table[controllerKey, int] // to the number of its pods
 	priorities     cow.Table[int32, int]         // to the number of its specs
-
-	last struct { // as replicas come in a row, and to make a key takes long
-		Controller
-		key controllerKey
-	}
 }
 
 type podRecord struct {
@@ -101,7 +96,7 @@ type sharedSpec struct {
 }
 
 func (p *pods) fork() pods {
-	return pods{p.records.Fork(), p.oddUIDs.Fork(), p.ready, p.unready, p.specs.Fork(), p.controllers.Fork(), p.priorities.Fork(), p.last}
+	return pods{p.records.Fork(), p.oddUIDs.Fork(), p.ready, p.unready, p.specs.Fork(), p.controllers.Fork(), p.priorities.Fork()}
 }
 
 // KeepPod keeps the spec and facts of a pod that has none kept. It returns the
@@ -121,10 +116,7 @@ func (s *Store) KeepPod(id int, spec *Spec, f *Facts) *Spec {
 			shared.spec = &alone
 		}
 	}
-	if last := &p.last; last.Controller != f.Controller || last.key == (controllerKey{}) {
-		last.Controller, last.key = f.Controller, keyOf(f.Controller)
-	}
-	controller := count(&p.controllers, p.last.key, 1)
+	controller := count(&p.controllers, keyOf(f.Controller), 1)
 
 	r := podRecord{packUUID(f.UID), f.Started, int32(specID), int32(controller)}
 	if r.uuid == (uuid{}) && f.UID != "" {
