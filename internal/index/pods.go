@@ -158,7 +158,7 @@ func (x *Index) setTerms(pod int, terms []match.Term) {
 	x.termIDs = slices.Grow(x.termIDs[:0], len(terms))
 	ids := x.termIDs[:len(terms)]
 	for i := range terms {
-		id := x.internTerm(&terms[i])
+		id := x.internTerm(&terms[i], x.podTerms.Get(pod-1))
 		if ids[i] = int32(id); !x.terms.At(id).owners.Has(pod) {
 			x.terms.Edit(id).owners.Add(pod, x.terms.Epoch())
 		}
@@ -181,7 +181,14 @@ func (x *Index) setTerms(pod int, terms []match.Term) {
 	}
 }
 
-func (x *Index) internTerm(t *match.Term) int {
+// internTerm first tries some likely ones, such as those of the last replica.
+func (x *Index) internTerm(t *match.Term, likely []int32) int {
+	const few = 8
+	for _, id := range likely[:min(len(likely), few)] {
+		if x.terms.At(int(id)).term == t {
+			return int(id)
+		}
+	}
 	x.identity = t.AppendIdentity(x.identity[:0])
 	id, added := x.terms.Intern(string(x.identity))
 	if added {

@@ -75,12 +75,15 @@ type controllerKey struct {
 	uuid uuid
 }
 
-func keyOf(c Controller) controllerKey {
+// keyOf takes the kind from another key if it can, which is quicker.
+func keyOf(c Controller, other controllerKey) controllerKey {
 	key := controllerKey{name: c.Name, uuid: packUUID(c.UID)}
 	if c.Name = ""; key.uuid != (uuid{}) {
 		c.UID = ""
 	}
-	key.kind = unique.Make(c)
+	if key.kind = other.kind; other == (controllerKey{}) || other.kind.Value() != c {
+		key.kind = unique.Make(c)
+	}
 	return key
 }
 
@@ -106,7 +109,16 @@ func (s *Store) KeepPod(id int, spec *Spec, f *Facts) *Spec {
 	if spec.Source == "" {
 		key.spec = spec
 	}
-	specID, added := p.specs.Intern(key)
+	// Replicas come in a row, so the pod before often has the same of both.
+	specID, controller, added := -1, -1, false
+	var other controllerKey
+	if p.records.Used().Has(id - 1) {
+		specID, controller = int(p.records.At(id-1).spec), int(p.records.At(id-1).controller)
+		other = p.controllers.Key(controller)
+	}
+	if specID < 0 || p.specs.Key(specID) != key {
+		specID, added = p.specs.Intern(key)
+	}
 	shared := p.specs.Edit(specID)
 	if shared.pods++; added {
 		count(&p.priorities, spec.Priority, 1)
@@ -116,7 +128,10 @@ func (s *Store) KeepPod(id int, spec *Spec, f *Facts) *Spec {
 			shared.spec = &alone
 		}
 	}
-	controller := count(&p.controllers, keyOf(f.Controller), 1)
+	if own := keyOf(f.Controller, other); own != other {
+		controller, _ = p.controllers.Intern(own)
+	}
+	*p.controllers.Edit(controller)++
 
 	r := podRecord{packUUID(f.UID), f.Started, int32(specID), int32(controller)}
 	if r.uuid == (uuid{}) && f.UID != "" {
@@ -201,14 +216,12 @@ func (s *Store) AnyBelow(priority int32) bool {
 	return false
 }
 
-// count adds to the number of a key's users, and forgets a key that has none. It
-// returns the key's own number.
-func count[K comparable](t *cow.Table[K, int], key K, change int) int {
+// count adds to the number of a key's users, and forgets a key that has none.
+func count[K comparable](t *cow.Table[K, int], key K, change int) {
 	id, _ := t.Intern(key)
 	if *t.Edit(id) += change; *t.At(id) == 0 {
 		t.Delete(id)
 	}
-	return id
 }
 
 // UID returns the UID of a bound pod. It allocates.

@@ -42,6 +42,7 @@ const ownNode = "\x00"
 type encoder struct {
 	pod             corev1.Pod
 	amounts, buffer []byte
+	last            string // which the next pod may well share
 }
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
@@ -97,7 +98,10 @@ func Encode(pod *corev1.Pod, node string) (string, error) {
 	start, size := len(e.buffer), kept.Size()
 	e.buffer = slices.Grow(e.buffer, size)[:start+size]
 	_, err := kept.MarshalToSizedBuffer(e.buffer[start:])
-	return string(e.buffer), err
+	if e.last != string(e.buffer) {
+		e.last = string(e.buffer)
+	}
+	return e.last, err
 }
 
 // Decode returns a new pod with what the spec keeps, bound to a node.

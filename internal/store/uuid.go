@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/hex"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -20,15 +21,30 @@ func packUUID(uid types.UID) (u uuid) {
 	if len(uid) != uuidLength {
 		return uuid{}
 	}
-	text := [uuidLength]byte([]byte(uid))
+	var faults byte
 	for dashes, g := range uuidGroups {
-		_, _ = hex.Decode(u[g[0]:g[1]], text[2*g[0]+dashes:2*g[1]+dashes]) // a fault shows below
+		if dashes > 0 && uid[2*g[0]+dashes-1] != '-' {
+			return uuid{}
+		}
+		for i := g[0]; i < g[1]; i++ {
+			high, low := digits[uid[2*i+dashes]], digits[uid[2*i+dashes+1]]
+			u[i], faults = high<<4|low, faults|high|low
+		}
 	}
-	if u.text() != text {
+	if faults > 0xf {
 		return uuid{}
 	}
 	return u
 }
+
+// digits has the value of each character that text writes, and 0xff for the others.
+// Package hex would also take capitals.
+var digits = func() (values [256]byte) {
+	for c := range values {
+		values[c] = byte(strings.IndexByte("0123456789abcdef", byte(c)))
+	}
+	return values
+}()
 
 func (u uuid) text() (text [uuidLength]byte) {
 	for dashes, g := range uuidGroups {
