@@ -57,6 +57,14 @@ func TestTable(t *testing.T) {
 	}
 }
 
+func TestOnlyASampleNeedsNoAnswer(t *testing.T) {
+	unanswered := strings.ReplaceAll(saved, "250000 ns/op\t 123456789 answer", "250000 ns/op")
+	_, err := reportOn(t, unanswered, options{})
+	require.ErrorContains(t, err, "the answers differ")
+	_, err = reportOn(t, strings.ReplaceAll(strings.ReplaceAll(unanswered, "BenchmarkFilter", "BenchmarkRank"), "upstream", "sampling"), options{rows: "^sampling-rank$"})
+	require.NoError(t, err)
+}
+
 func TestRowsFlagSelects(t *testing.T) {
 	table, err := reportOn(t, saved, options{rows: "^memory$"})
 	require.NoError(t, err)

@@ -111,9 +111,10 @@ func (r results) evaluate(row row) (outcome, error) {
 	return o, nil
 }
 
-// checkAnswers compares the digests of two impls of one benchmark.
+// checkAnswers compares the digests of two impls of one benchmark. One that samples the
+// nodes may have none, as its answer is then a matter of chance.
 func (r results) checkAnswers(ours, theirs string) error {
-	if path.Dir(ours) != path.Dir(theirs) {
+	if path.Dir(ours) != path.Dir(theirs) || path.Base(theirs) == "impl=sampling" && r.samples[theirs]["answer"] == nil {
 		return nil
 	}
 	a, b := slices.Compact(slices.Clone(r.samples[ours]["answer"])), slices.Compact(slices.Clone(r.samples[theirs]["answer"]))

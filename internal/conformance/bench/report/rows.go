@@ -111,7 +111,7 @@ func rows(nodes int) []row {
 		upstream("claims-rank", "Rank with a bound, zonal, local or pooled claim", cycle, inUse+"op=Rank/claims=all/shape=*", minor),
 		dear(upstream("preempt", "Compile and Preempt in a full cluster", "a failing cycle with preemption on every node", full, major)),
 		dear(versus("sampling", "sampling-preempt", "Compile and Preempt in a full cluster", "the same on its default tenth of the nodes", full, major)),
-		dear(inMB(upstream("in-use-memory", "Memory of a cluster in use", "the scheduler's cache and the objects that it keeps", "Memory"+inUse, major))),
+		dear(inMB(upstream("in-use-memory", "Memory of a cluster in use", "the scheduler's cache and the objects that it keeps", "Memory"+main+"mix=in-use", major))),
 	)
 	for _, as := range [][2]string{{"text", "String"}, {"brief", "JSON, `Brief` as the commands print it"}, {"json", "JSON of every node"}} {
 		all = append(all, row{
