@@ -31,15 +31,17 @@ type census struct {
 	how        parting
 	allowances allowances
 	tenants    map[tenantKey]*tenant
-	moved      map[store.Key]*tenant // what the pods that a scale-down has moved were
-	waiting    map[*template]bool    // whether a StatefulSet has a pod that is not ready
+	moved      map[store.Key]int  // the tenants that the pods were that a scale-down has moved
+	made       int                // how many tenants there have been
+	waiting    map[*template]bool // whether a StatefulSet has a pod that is not ready
 	reader     engine.Reader
 	labels     []byte // scratch
 }
 
 // A tenant is stored pods that are alike, and what becomes of one that loses its node.
 type tenant struct {
-	traits    // of the replacement
+	traits        // of the replacement
+	number    int // from 1
 	spec      *store.Spec
 	oldLabels match.Labels
 	design    *design // nil if there is none
@@ -61,7 +63,7 @@ type tenantKey struct {
 	unready, terminating bool
 	// before stands alone, for a pod that has moved: the numbers of its labels and
 	// controller may once have meant others.
-	before *tenant
+	before int
 }
 
 // A lodger is one stored pod.
@@ -74,14 +76,22 @@ func newCensus(s scheduler, how parting) *census {
 	return &census{
 		scheduler: &s, replacer: replacer{sim: s.sim}, quotas: quotas{sim: s.sim}, how: how,
 		allowances: allowances{sim: s.sim, known: map[store.Key]*allowance{}},
-		tenants:    map[tenantKey]*tenant{}, moved: map[store.Key]*tenant{}, waiting: map[*template]bool{},
+		tenants:    map[tenantKey]*tenant{}, moved: map[store.Key]int{}, waiting: map[*template]bool{},
+	}
+}
+
+// thin forgets the tenants if they take much memory. In a large cluster most are of one pod.
+func (c *census) thin() {
+	const most = 8192
+	if len(c.tenants) > most {
+		c.tenants, c.reader = map[tenantKey]*tenant{}, engine.Reader{}
 	}
 }
 
 func (c *census) keyOf(held *store.Store, id int) tenantKey {
 	// A replacement gets these two labels anew from its node.
 	c.labels = held.PodLabels().AppendIdentity(c.labels[:0], id, corev1.LabelTopologyZone, corev1.LabelTopologyRegion)
-	return tenantKey{held.Spec(id), held.ControllerNumber(id), string(c.labels), held.Unready(id), held.Terminating(id), nil}
+	return tenantKey{held.Spec(id), held.ControllerNumber(id), string(c.labels), held.Unready(id), held.Terminating(id), 0}
 }
 
 // lodgers returns the pods of a node, sorted by name.
@@ -97,7 +107,7 @@ func (c *census) lodgersAmong(pods []int32) (list []lodger, err error) {
 		var l lodger
 		l.Namespace, l.Name = held.PodName(id)
 		key := tenantKey{before: c.moved[l.Key]}
-		if key.before == nil {
+		if key.before == 0 {
 			key = c.keyOf(held, id)
 		}
 		if l.tenant = c.tenants[key]; l.tenant == nil {
@@ -116,7 +126,8 @@ func (c *census) lodgersAmong(pods []int32) (list []lodger, err error) {
 
 func (c *census) newTenant(held *store.Store, id int) (t *tenant, err error) {
 	pod := c.reader.Pod(held, id)
-	t = &tenant{spec: held.Spec(id), oldLabels: match.NewLabels(pod.Labels), stays: stays(pod)}
+	c.made++
+	t = &tenant{number: c.made, spec: held.Spec(id), oldLabels: match.NewLabels(pod.Labels), stays: stays(pod)}
 	t.namespace = pod.Namespace
 	if known := storeOf(c.sim).Namespace(pod.Namespace); known != nil {
 		t.namespaceLabels = *known

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/fit"
+	"github.com/podfit/podfit/internal/engine"
 	"github.com/podfit/podfit/internal/rules/taints"
 	"github.com/podfit/podfit/internal/store"
 	"github.com/podfit/podfit/internal/trim"
@@ -124,11 +125,12 @@ func residentsOf(sim *fit.Simulation, pods []*corev1.Pod, nodes []string) (resid
 	if err := checkPods(pods); err != nil {
 		return nil, err
 	}
-	position := map[store.Key]int{}
+	held, position := storeOf(sim), map[store.Key]int{}
+	var reader engine.Reader
 	for _, node := range nodes {
 		for _, name := range sim.Pods(node) {
-			pod, _ := sim.Pod(name.Namespace, name.Name)
-			position[name], residents = len(residents), append(residents, resident{member: *storedMember(sim, name), pod: pod})
+			id := held.FindPod(name.Namespace, name.Name)
+			position[name], residents = len(residents), append(residents, resident{member: *memberAt(held, id), pod: reader.Pod(held, id)})
 		}
 	}
 	for _, pod := range pods {

@@ -124,6 +124,7 @@ func (r *reducer) order(costs map[string]float64) ([]string, error) {
 func (r *reducer) try(node string) (gone bool, err error) {
 	slot := r.untried[len(r.untried)-1]
 	r.untried, r.staying = r.untried[:len(r.untried)-1], r.staying.Without(slot)
+	r.census.thin()
 	plan, err := r.probe(slot, node)
 	if err == nil && plan.Problems == nil {
 		plan, err = r.remove(slot, node)
@@ -159,7 +160,7 @@ func (r *reducer) remove(slot int, node string) (_ Plan, err error) {
 	}
 	for i := 0; i < len(list) && len(plan.Problems) == 0; i++ {
 		if l := list[i]; !l.stays {
-			r.census.moved[l.Key] = l.tenant
+			r.census.moved[l.Key] = l.number
 		}
 	}
 	return plan, err
