@@ -8,7 +8,7 @@ import (
 
 // shortestSeries is the fewest replicas for which it pays to start a series
 // (BenchmarkSeries).
-const shortestSeries = 48
+const shortestSeries = 56
 
 // placeWhileFits places up to n pods on their best nodes, and returns the first
 // that does not fit, or nil. While next returns the same pod again it must leave

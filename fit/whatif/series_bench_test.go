@@ -15,7 +15,7 @@ import (
 // nodes. Each iteration takes another pod.
 func BenchmarkSeries(b *testing.B) {
 	source, cluster := generated(clusters.Config{Seed: 1, Nodes: 5000})
-	for _, replicas := range []int{48, 1000} {
+	for _, replicas := range []int{56, 1000} {
 		for _, shape := range clusters.Shapes() {
 			b.Run(fmt.Sprintf("replicas=%d/shape=%s", replicas, shape), func(b *testing.B) {
 				var series, ranks time.Duration
