@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -86,8 +87,10 @@ func device(t *rapid.T) resourcev1.Device {
 	case n < 6:
 		d.AllowMultipleAllocations = new(true)
 	case n < 10:
-		d.ConsumesCounters = []resourcev1.DeviceCounterConsumption{
-			{CounterSet: "card", Counters: map[string]resourcev1.Counter{"memory": {Value: gibibytes(pick(t, 4, 8))}}},
+		// Through JSON, as the Go type of a counter differs between releases of k8s.io/api.
+		text := fmt.Appendf(nil, `[{"counterSet": "card", "counters": {"memory": {"value": "%dGi"}}}]`, pick(t, 4, 8))
+		if err := json.Unmarshal(text, &d.ConsumesCounters); err != nil {
+			t.Fatal(err)
 		}
 	case n == 10:
 		d.BindingConditions, d.BindingFailureConditions = []string{"Ready"}, []string{"Failed"}
