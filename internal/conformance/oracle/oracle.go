@@ -84,7 +84,8 @@ func New(c Config) (*Scheduler, error) {
 	}
 	s.Cache, s.Framework = s.upstream.Cache, s.upstream.Profiles[profile.SchedulerName]
 	s.filters = filtersOf(s.Framework)
-	s.nominated.pods, s.trials.sample = map[string][]fwk.PodInfo{}, c.Sample
+	s.nominated.reset()
+	s.trials.sample = c.Sample
 	s.Framework.SetPodNominator(&s.nominated)
 	s.trials.watch(s.Framework)
 	return s, nil
@@ -119,7 +120,7 @@ func (s *Scheduler) Load(objects ...runtime.Object) error {
 		}
 	}
 	clear(s.filled)
-	clear(s.nominated.pods)
+	s.nominated.reset()
 	// An image has the size that the first node to report it gives.
 	nodeName := func(object runtime.Object) string {
 		if node, ok := object.(*corev1.Node); ok {
