@@ -27,6 +27,7 @@ jobs:
           cache-dependency-path: "**/go.sum"
       - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run
+      - run: bash .ci/run install
 
   fuzz:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
